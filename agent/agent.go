@@ -26,7 +26,15 @@ var source embed.FS
 const FilePrefix = "gpumem-agent-"
 
 var flags = []string{
-	"-std=gnu11", "-O2", "-shared", "-fPIC", "-fvisibility=hidden", "-fasynchronous-unwind-tables", "-Wl,-Bsymbolic,-z,nodelete",
+	"-std=gnu11", "-O2", "-shared", "-fPIC", "-fno-plt", "-fvisibility=hidden", "-fasynchronous-unwind-tables",
+	"-Wl,-Bsymbolic,-z,nodelete",
+}
+
+// hotFiles are what a tensor or a repeat launch runs through. They are compiled as one, so that each path can be
+// inlined into a short run of code: it starts with cold caches. Link-time optimisation isn't in every toolchain.
+var hotFiles = []string{
+	"src/hooks.c", "src/launch.c", "src/log.c", "src/process.c", "src/python.c",
+	"src/recall.c", "src/stack.c", "src/table.c", "src/torch.c", "src/unwind.c",
 }
 
 // FileName names the agent that this gpumem needs, by a hash of all that goes into it.
@@ -34,7 +42,7 @@ func FileName() string { return fileName(runtime.GOARCH) }
 
 func fileName(goarch string) string {
 	hash := sha256.New()
-	hash.Write([]byte(goarch + strings.Join(flags, " ")))
+	hash.Write([]byte(goarch + strings.Join(slices.Concat(flags, hotFiles), " ")))
 	files, _ := fs.Glob(source, "src/*") // embedded files can't fail to be read
 	for _, name := range files {
 		content, _ := source.ReadFile(name)
@@ -92,7 +100,12 @@ func Build(path, compiler string, extraFlags ...string) error {
 	if err := os.CopyFS(scratch, source); err != nil {
 		return err
 	}
+	includes := `#include "` + strings.Join(hotFiles, "\"\n#include \"") + "\"\n"
+	if err := os.WriteFile(filepath.Join(scratch, "hot.c"), []byte(includes), 0o600); err != nil {
+		return err
+	}
 	files, _ := fs.Glob(source, "src/*.c")
+	files = append(slices.DeleteFunc(files, func(name string) bool { return slices.Contains(hotFiles, name) }), "hot.c")
 	cmd := exec.Command(compiler, slices.Concat(flags, extraFlags, files, []string{"-o", "agent.so", "-ldl", "-lpthread"})...)
 	cmd.Dir = scratch
 	if log, err := cmd.CombinedOutput(); errors.Is(err, exec.ErrNotFound) {

@@ -17,6 +17,13 @@
 // What every tensor, buffer or launch touches lies together: between two, the program evicts it from the TLB.
 #define HOT __attribute__((hot))
 #define HOT_DATA __attribute__((section(".data.hot")))
+// A FLAT function has all that it calls in agent.go's hotFiles inlined, but for what is OUT_OF_LINE or COLD.
+#define FLAT __attribute__((hot, flatten))
+#define OUT_OF_LINE __attribute__((noinline))
+#define COLD __attribute__((cold, noinline))
+// The processor has forgotten these branches too, and runs straight on.
+#define USUALLY(condition) __builtin_expect(!!(condition), true)
+#define RARELY(condition) __builtin_expect(!!(condition), false)
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
 typedef uint64_t word;
@@ -204,7 +211,9 @@ extern _Atomic int captures_open, contexts_made;
 bool count_repeat_launch(word kernel);
 // Takes that back, for a launch that then failed.
 handler on_repeat_failed;
-// The same in two steps, for OpenCL.
+// Returns true if a hook of on_first_use has met this handle before, and so needs no handler.
+bool is_repeat_use(const hook *, word handle);
+// count_repeat_launch in two steps, for OpenCL.
 bool has_launched(word kernel);
 void count_launch(word kernel);
 // Makes every kernel's next launch a first one.

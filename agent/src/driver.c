@@ -43,7 +43,7 @@ void include_device(int device, const char *uuid) {
         watch_exit();
 }
 
-static __attribute__((cold, noinline)) void describe_device(int device) {
+static COLD void describe_device(int device) {
     uint8_t id[16] = {0};
     if (DRIVER(cuDeviceGetUuid_v2, (word)id, device) != 0) // only this form tells MIG instances apart
         DRIVER(cuDeviceGetUuid, (word)id, device);

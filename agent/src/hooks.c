@@ -4,6 +4,7 @@
 #define PARAMETERS                                                                                           \
     word a, word b, word c, word d, word e, word f, word g, word h, word i, word j, word k, word l, word m,  \
         word n
+#define ARGUMENTS a, b, c, d, e, f, g, h, i, j, k, l, m, n
 
 #define HOOK(name, suffix, since, handle, parameter) ROW(name, name##suffix, since, false, handle, parameter)
 #define STREAMED(name, suffix, twin, since, handle, parameter)                                               \
@@ -26,7 +27,7 @@ THREAD_LOCAL bool inside;
 
 HOT bool enter(int *error_number) {
     *error_number = errno;
-    if (inside || !agent_start())
+    if (RARELY(inside || !agent_start()))
         return false;
     return inside = true;
 }
@@ -46,7 +47,7 @@ HOT bool forward(call *c) {
     return c->result == 0;
 }
 
-static HOT __attribute__((noinline)) word dispatch(call *c) {
+static HOT OUT_OF_LINE word dispatch(call *c) {
     c->error_number = errno;
     if (!bind_hook(c->hook)) {
         c->result = c->hook->api == CUDA ? ERROR_NOT_FOUND : OCL_INVALID_OPERATION;
@@ -61,7 +62,7 @@ static HOT __attribute__((noinline)) word dispatch(call *c) {
     return c->hook->api == OPENCL_MAKER ? c->value : (word)c->result;
 }
 
-static __attribute__((noinline, cold)) int repeat_failed(hook *h, int result) {
+static COLD int repeat_failed(hook *h, int result) {
     int error_number;
     if (enter(&error_number)) {
         on_repeat_failed(&(call){.hook = h, .result = result});
@@ -70,22 +71,24 @@ static __attribute__((noinline, cold)) int repeat_failed(hook *h, int result) {
     return result;
 }
 
-// A repeat launch is the one call that is frequent enough to deserve a path of its own.
+// Repeat launches, and the questions about a kernel that go with each, are frequent enough for their own
+// paths.
 #define ROW(name, symbol, since, twin, handle, parameter)                                                    \
     EXPORT int symbol(PARAMETERS) {                                                                          \
         hook *row = &hooks[row_##symbol];                                                                    \
         int (*real)(PARAMETERS) = atomic_load_explicit(&row->real, memory_order_relaxed);                    \
+        word subject = parameter == 0 ? a : parameter == 1 ? b : c;                                          \
         if (__builtin_strcmp(#handle, "on_launch") == 0 && real && !inside &&                                \
-            count_repeat_launch(parameter ? b : a)) {                                                        \
-            int result = real(a, b, c, d, e, f, g, h, i, j, k, l, m, n);                                     \
+            count_repeat_launch(subject)) {                                                                  \
+            int result = real(ARGUMENTS);                                                                    \
             return result == 0 ? 0 : repeat_failed(row, result);                                             \
         }                                                                                                    \
-        return dispatch(&(call){row, .arg = {a, b, c, d, e, f, g, h, i, j, k, l, m, n}});                    \
+        if (__builtin_strcmp(#handle, "on_first_use") == 0 && real && is_repeat_use(row, subject))           \
+            return real(ARGUMENTS);                                                                          \
+        return dispatch(&(call){row, .arg = {ARGUMENTS}});                                                   \
     }
 #define CL_ROW(name, ...)                                                                                    \
-    EXPORT word name(PARAMETERS) {                                                                           \
-        return dispatch(&(call){&hooks[row_##name], .arg = {a, b, c, d, e, f, g, h, i, j, k, l, m, n}});     \
-    }
+    EXPORT word name(PARAMETERS) { return dispatch(&(call){&hooks[row_##name], .arg = {ARGUMENTS}}); }
 #include "hooks.def"
 #include "opencl.def"
 #undef ROW

@@ -16,7 +16,7 @@ word last_kernel_launches(void) { return last_count; }
 
 // Most programs have one context, and needn't pay for asking which is current.
 static word key_of(word handle, word purpose) {
-    return mix(mix(mix(generation, purpose), handle), contexts_made > 1 ? current_context() : 0);
+    return mix(mix(mix(generation, purpose), handle), RARELY(contexts_made > 1) ? current_context() : 0);
 }
 
 // Returns the entry for a handle's use in the current context. Its count is 0 the first time.
@@ -43,10 +43,18 @@ static word tally(struct use *u) {
     return count;
 }
 
-HOT bool count_repeat_launch(word kernel) {
-    word key = key_of(kernel, captures_open > 0);
+// Looks only in the first place that use_of would.
+static struct use *repeated(word handle, word purpose) {
+    word key = key_of(handle, purpose);
     struct use *u = &uses[key % COUNT(uses)];
-    if (u->key != key || u->count == 0 || guarding)
+    return USUALLY(u->key == key && u->count > 0) ? u : NULL;
+}
+
+FLAT OUT_OF_LINE bool is_repeat_use(const hook *h, word handle) { return repeated(handle, (word)h); }
+
+FLAT OUT_OF_LINE bool count_repeat_launch(word kernel) {
+    struct use *u = repeated(kernel, captures_open > 0);
+    if (RARELY(!u || guarding))
         return false;
     last_count = tally(u);
     count_up(COUNTER_LAUNCHES, 1);

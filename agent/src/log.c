@@ -62,8 +62,11 @@ static const char *segment_path(char path[PATH_MAX], word number) {
 }
 
 // Blocks are reserved first, or a full disk would mean SIGBUS. The mapping keeps the file's lock, which tells
-// readers that its writer lives.
-static void *map_new(const char *path, size_t bytes) {
+// readers that its writer lives. If every page will be used, they are made at once: a write does that in a
+// third of the time that faults take, for it gets large pages of the file cache.
+static void *map_new(const char *path, size_t bytes, bool populate) {
+    enum { POPULATE_WRITE = 23 }; // which older headers lack, and older kernels ignore
+    static char zeros[SEGMENT_BYTES];
     if (!may_write(bytes)) {
         errno = EFBIG;
         return NULL;
@@ -77,6 +80,8 @@ static void *map_new(const char *path, size_t bytes) {
         }
         if (errno == 0)
             memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+        if (memory != MAP_FAILED && populate && write(fd, zeros, bytes) > 0)
+            madvise(memory, bytes, POPULATE_WRITE);
         close(fd);
     }
     pthread_setcancelstate(cancellation, NULL);
@@ -89,19 +94,15 @@ static bool next_segment(void) {
     if (segment)
         munmap(segment, SEGMENT_BYTES);
     bool backlog = number >= max_segments && access(segment_path(path, number - max_segments), F_OK) == 0;
-    segment = backlog ? NULL : map_new(segment_path(path, number), SEGMENT_BYTES);
+    segment = backlog ? NULL : map_new(segment_path(path, number), SEGMENT_BYTES, number > 0);
     if (!segment) {
         head[COUNTER_STOPPED] = backlog ? ENOBUFS : errno ? errno : EIO;
         stopped = true;
-    } else if (number > 0) {
-        // A busy program will touch every page, and one call costs less than their faults.
-        enum { POPULATE_WRITE = 23 }; // which older headers lack, and older kernels ignore
-        madvise(segment, SEGMENT_BYTES, POPULATE_WRITE);
     }
     return segment;
 }
 
-static __attribute__((noinline)) void append(const void *data, size_t bytes) {
+static OUT_OF_LINE void append(const void *data, size_t bytes) {
     while (bytes > 0 && !stopped && (written % SEGMENT_BYTES != 0 || next_segment())) {
         size_t at = written % SEGMENT_BYTES, part = bytes < SEGMENT_BYTES - at ? bytes : SEGMENT_BYTES - at;
         memcpy(segment + at, data, part);
@@ -109,11 +110,13 @@ static __attribute__((noinline)) void append(const void *data, size_t bytes) {
     }
 }
 
-static __attribute__((cold)) void start_stream(void) {
+static void commit(void) { atomic_store_explicit(&head[COUNTER_COMMITTED], written, memory_order_release); }
+
+static COLD void start_stream(void) {
     char path[PATH_MAX];
     snprintf(stream, sizeof stream, "%d-%llu", getpid(), (unsigned long long)now_ns());
     snprintf(path, sizeof path, "%s/%s.head", spool, stream);
-    if ((head = map_new(path, HEAD_BYTES))) {
+    if ((head = map_new(path, HEAD_BYTES, false))) {
         describe_process();
     } else {
         stopped = true;
@@ -126,12 +129,12 @@ HOT bool log_wanted(void) { return !stopped; }
 bool log_started(void) { return head; }
 
 HOT bool log_lock(void) {
-    if (stopped)
+    if (RARELY(stopped))
         return false;
     pthread_mutex_lock(&lock);
     if (!head && !stopped)
         start_stream();
-    if (!stopped)
+    if (USUALLY(!stopped))
         return true;
     log_unlock();
     return false;
@@ -147,7 +150,7 @@ static inline word time_of(enum event event) {
     enum { SHARED_CYCLES = 1 << 18 };
     static HOT_DATA word read_at;
     word cycles = event == EVENT_TENSOR ? __builtin_ia32_rdtsc() : read_at;
-    if (event == EVENT_TENSOR && cycles - read_at < SHARED_CYCLES)
+    if (event == EVENT_TENSOR && USUALLY(cycles - read_at < SHARED_CYCLES))
         return last_ns;
     read_at = cycles;
 #else
@@ -156,25 +159,30 @@ static inline word time_of(enum event event) {
     return last_ns = now_ns();
 }
 
+static OUT_OF_LINE void append_record(struct record record, const word *fields, const char *text) {
+    append(&record, sizeof record);
+    append(fields, record.fields * sizeof *fields);
+    append(text, record.text_bytes);
+    append(&(word){0}, -(size_t)record.text_bytes % sizeof(word));
+    if (!stopped)
+        commit();
+}
+
 HOT void log_locked(enum event event, uint32_t stack, const word *fields, size_t count, const char *text,
                     size_t bytes) {
-    bytes = bytes < MAX_TEXT ? bytes : MAX_TEXT;
-    struct record record = {event, count, bytes, stack, time_of(event)};
+    struct record record = {event, count, bytes < MAX_TEXT ? bytes : MAX_TEXT, stack, time_of(event)};
     size_t at = written % SEGMENT_BYTES, length = sizeof record + count * sizeof *fields;
-    if (bytes == 0 && at != 0 && at + length <= SEGMENT_BYTES && !stopped) { // nearly every record
-        *(struct record *)(segment + at) = record;
-        for (size_t i = 0; i < count; i++) // volatile, or this would become a call into libc
-            ((volatile word *)(segment + at + sizeof record))[i] = fields[i];
-        __builtin_prefetch(segment + at + 256, 1);
-        written += length;
-    } else {
-        append(&record, sizeof record);
-        append(fields, count * sizeof *fields);
-        append(text, bytes);
-        append(&(word){0}, -bytes % sizeof(word));
+    if (RARELY(bytes > 0 || at == 0 || at + length > SEGMENT_BYTES || stopped)) {
+        append_record(record, fields, text);
+        return;
     }
-    if (!stopped)
-        atomic_store_explicit(&head[COUNTER_COMMITTED], written, memory_order_release);
+    char *place = segment + at;
+    *(struct record *)place = record;
+    if (count > 0)
+        memcpy(place + sizeof record, fields, count * sizeof *fields);
+    __builtin_prefetch(place + 256, 1);
+    written += length;
+    commit();
 }
 
 HOT void log_event(enum event event, uint32_t stack, const word *fields, size_t count, const char *text,
@@ -193,11 +201,11 @@ void log_pair(enum event event, uint32_t stack, const word *fields, size_t count
 }
 
 HOT void count_up(enum counter which, word amount) {
-    if (head)
+    if (USUALLY(head))
         atomic_fetch_add_explicit(&head[which], amount, memory_order_relaxed);
 }
 
-HOT word counted(enum counter which) { return head ? head[which] : 0; }
+HOT word counted(enum counter which) { return USUALLY(head) ? head[which] : 0; }
 
 void log_before_fork(void) { pthread_mutex_lock(&lock); }
 

@@ -83,8 +83,9 @@ static void start(void) {
 
 HOT bool agent_start(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    if (state == UNSTARTED)
-        pthread_once(&once, start);
+    if (USUALLY(state == ACTIVE))
+        return true;
+    pthread_once(&once, start);
     return state == ACTIVE;
 }
 

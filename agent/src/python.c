@@ -27,7 +27,7 @@ static const struct layout {
 };
 
 enum { UNSOUGHT, BUSY, UNCONFIRMED, CONFIRMED, UNUSABLE };
-static HOT_DATA _Atomic int state;
+static HOT_DATA _Atomic int trust;
 static HOT_DATA const struct layout *layout;
 static HOT_DATA int minor;
 static HOT_DATA const char *(*thread_state)(void);
@@ -41,7 +41,7 @@ static int give_up(const char *reason) {
     return UNUSABLE;
 }
 
-static __attribute__((cold)) int find_interpreter(void) {
+static COLD int find_interpreter(void) {
     const char *(*version)(void) = find_symbol(RTLD_DEFAULT, "Py_GetVersion");
     if (!version)
         return UNUSABLE;
@@ -69,7 +69,7 @@ static word read_plainly(word address) {
 }
 
 // The kernel does the reading, so a bad address gives UNKNOWN, which is itself a bad address.
-static __attribute__((cold)) word read_safely(word address) {
+static COLD word read_safely(word address) {
     word value = UNKNOWN;
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) == 0) {
@@ -102,19 +102,19 @@ static inline __attribute__((always_inline)) int walk(word thread, python_frame 
     int count = 0;
     for (int steps = 0; frame && count < room && steps < 4 * room;
          frame = get(frame + l->previous), steps++) {
-        if (frame == UNKNOWN)
+        if (RARELY(frame == UNKNOWN))
             return NONE;
         if (minor >= 12 && (uint8_t)get(frame + l->owner) >= 3)
             continue; // the interpreter's own entry frames
         word code = get(frame + l->code) & ~7ull, instruction = get(frame + l->instruction);
-        if (!code || get(code + TYPE_AT) != code_type)
+        if (RARELY(!code || get(code + TYPE_AT) != code_type))
             return NONE;
         word filename = get(code + l->filename), name = get(code + l->name);
         int64_t offset = l->bytecode == NONE ? (int64_t)(int)instruction * (minor == 10 ? 2 : 1)
                                              : (int64_t)(instruction - code - l->bytecode);
-        if (l->bytecode != NONE && (offset < -2 || offset > 2 * (int64_t)get(code + LENGTH_AT)))
+        if (RARELY(l->bytecode != NONE && (offset < -2 || offset > 2 * (int64_t)get(code + LENGTH_AT))))
             return NONE;
-        if (minor >= 13 && filename == name)
+        if (RARELY(filename == name) && minor >= 13)
             continue; // the trampoline that checks what __init__ returned
         if (get == read_safely &&
             (get(filename + TYPE_AT) != string_type || get(name + TYPE_AT) != string_type))
@@ -122,28 +122,28 @@ static inline __attribute__((always_inline)) int walk(word thread, python_frame 
         // A code object's address is reused after it goes, so more than that identifies it.
         uint32_t first_line = get(code + l->first_line);
         word identity = mix(mix(mix(code, filename), name), (word)offset << 32 | first_line);
-        if (first_line <= 1)
+        if (RARELY(first_line <= 1))
             identity = mix(identity, module_digest(code, filename, get));
         frames[count++] = (python_frame){(const char *)code, offset, identity};
     }
     return count;
 }
 
-static __attribute__((cold, noinline)) void confirm(word thread, python_frame *frames) {
+static COLD void confirm(word thread, python_frame *frames) {
     int count = walk(thread, frames, 8, read_safely);
     if (count != 0)
-        state = count > 0 ? CONFIRMED : give_up("doesn't have the expected layout");
+        trust = count > 0 ? CONFIRMED : give_up("doesn't have the expected layout");
 }
 
 HOT size_t python_frames(python_frame frames[MAX_PYTHON]) {
-    if (state == UNSOUGHT && atomic_compare_exchange_strong(&state, &(int){UNSOUGHT}, BUSY))
-        state = find_interpreter();
-    if ((state != CONFIRMED && (state != UNCONFIRMED || !is_running())) || is_finalizing())
+    if (trust == UNSOUGHT && atomic_compare_exchange_strong(&trust, &(int){UNSOUGHT}, BUSY))
+        trust = find_interpreter();
+    if ((trust != CONFIRMED && (trust != UNCONFIRMED || !is_running())) || is_finalizing())
         return 0;
     word thread = (word)thread_state();
-    if (thread && state == UNCONFIRMED)
+    if (thread && trust == UNCONFIRMED)
         confirm(thread, frames);
-    int count = thread && state == CONFIRMED ? walk(thread, frames, MAX_PYTHON, read_plainly) : 0;
+    int count = thread && trust == CONFIRMED ? walk(thread, frames, MAX_PYTHON, read_plainly) : 0;
     return count > 0 ? count : 0;
 }
 

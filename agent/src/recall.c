@@ -39,7 +39,7 @@ static inline bool is_above(const word *place, word depth, const struct known *k
     return same == k->count;
 }
 
-static uint32_t search(const word *frame, word depth) {
+static OUT_OF_LINE uint32_t find_known(const word *frame, word depth) {
     uint32_t at = *chain_for(depth);
     for (int tries = 0; at && tries < MAX_TRIES; tries++, at = known_at(at)->next)
         if (is_above(frame, depth, known_at(at)))
@@ -53,7 +53,7 @@ HOT word recall(const word *frame) {
     word depth = stack_above(frame);
     uint32_t at = latest ? known_at(latest)->sequel : 0;
     if (!at || !is_above(frame, depth, known_at(at)))
-        at = depth ? search(frame, depth) : 0;
+        at = depth ? find_known(frame, depth) : 0;
     if (!at)
         return 0;
     if (latest)

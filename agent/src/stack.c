@@ -6,6 +6,22 @@ enum { MAX_STACKS = 200000 };
 
 static HOT_DATA table stacks, frames_seen;
 
+// A loop repeats its stacks in order, so what followed the latest one before saves a look in the table, whose
+// slots are far apart.
+static HOT_DATA struct sequel {
+    word digest;
+    uint32_t number;
+} sequels[128];
+static HOT_DATA uint32_t latest_number;
+
+static uint32_t number_of(word digest) {
+    struct sequel *s = &sequels[latest_number % COUNT(sequels)];
+    if (s->digest != digest || !s->number)
+        *s = (struct sequel){digest, table_get(&stacks, digest)};
+    __builtin_prefetch(&sequels[s->number % COUNT(sequels)]);
+    return latest_number = s->number;
+}
+
 static word frame_id(python_frame frame) {
     word id = table_get(&frames_seen, frame.identity | 1);
     if (!id && table_put(&frames_seen, frame.identity | 1, frames_seen.used + 1))
@@ -20,8 +36,8 @@ static inline word digest_of(word native, const python_frame *python, size_t cou
 }
 
 // Walks a stack that wasn't recalled, or hasn't a number. The lock is let go meanwhile.
-static __attribute__((noinline)) bool learn(const word *frame, bool with_native, bool recalled,
-                                            const python_frame *python, size_t scripted, uint32_t *number) {
+static OUT_OF_LINE bool learn(const word *frame, bool with_native, bool recalled, const python_frame *python,
+                              size_t scripted, uint32_t *number) {
     log_unlock();
     word fields[1 + MAX_NATIVE + MAX_PYTHON], hash = 1;
     const word *places[MAX_NATIVE];
@@ -42,8 +58,8 @@ static __attribute__((noinline)) bool learn(const word *frame, bool with_native,
     return true;
 }
 
-HOT __attribute__((noinline)) bool lock_with_stack(bool always_native, uint32_t *number) {
-    if (!log_wanted())
+FLAT OUT_OF_LINE bool lock_with_stack(bool always_native, uint32_t *number) {
+    if (RARELY(!log_wanted()))
         return false;
     python_frame python[MAX_PYTHON];
     size_t scripted = python_frames(python);
@@ -51,11 +67,11 @@ HOT __attribute__((noinline)) bool lock_with_stack(bool always_native, uint32_t 
     const word *frame = __builtin_frame_address(0);
     if (with_native)
         stack_above(frame); // its first call may allocate, so not under the lock
-    if (!log_lock())
+    if (RARELY(!log_lock()))
         return false;
     word hash = with_native ? recall(frame) : 1;
-    *number = hash ? table_get(&stacks, digest_of(hash, python, scripted)) : 0;
-    return *number || learn(frame, with_native, hash, python, scripted, number);
+    *number = hash ? number_of(digest_of(hash, python, scripted)) : 0;
+    return USUALLY(*number) || learn(frame, with_native, hash, python, scripted, number);
 }
 
 HOT uint32_t stack_here(void) {
@@ -67,5 +83,6 @@ HOT uint32_t stack_here(void) {
 
 void stacks_forked(void) {
     table_clear(&stacks);
+    memset(sequels, 0, sizeof sequels);
     table_clear(&frames_seen);
 }

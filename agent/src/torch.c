@@ -19,7 +19,7 @@ typedef void failure_report(int64_t, word, word, torch_device);
 EXPORT usage_report report_usage __asm__(USAGE);
 EXPORT failure_report report_failure __asm__(OUT_OF_MEMORY);
 
-static __attribute__((cold)) void *original(void *_Atomic *known, const char *symbol) {
+static COLD void *original(void *_Atomic *known, const char *symbol) {
     if (!*known) {
         int error_number = errno;
         void *found = find_loaded("libc10.so", symbol);
@@ -36,12 +36,12 @@ void tensors_configure(void) {
     left_out = setting && *setting == '0';
 }
 
-HOT void report_usage(void *address, int64_t change, word allocated, word reserved, torch_device device) {
+FLAT void report_usage(void *address, int64_t change, word allocated, word reserved, torch_device device) {
     static HOT_DATA void *_Atomic known;
     int error_number;
-    if (device.type == TORCH_CUDA && !left_out && enter(&error_number)) {
+    if (USUALLY(device.type == TORCH_CUDA && !left_out && enter(&error_number))) {
         uint32_t stack = 0;
-        if (change > 0 ? lock_with_stack(false, &stack) : log_lock()) {
+        if (USUALLY(change > 0 ? lock_with_stack(false, &stack) : log_lock())) {
             log_locked(
                 EVENT_TENSOR, stack,
                 FIELDS((word)address, change, allocated, reserved, device.index, counted(COUNTER_LAUNCHES)),

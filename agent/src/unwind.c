@@ -98,7 +98,7 @@ static frame_rule rule_for(word address) {
 
 static THREAD_LOCAL word stack_low, stack_high;
 
-static void find_stack(void) {
+static COLD void find_stack(void) {
     pthread_attr_t attributes;
     void *low = NULL;
     size_t bytes = 1; // if unknown, a range that holds nothing
@@ -121,7 +121,7 @@ static bool load(word address, word above, word *value) {
     return mine;
 }
 
-__attribute__((noinline)) size_t unwind(word addresses[MAX_NATIVE], const word *places[MAX_NATIVE]) {
+OUT_OF_LINE size_t unwind(word addresses[MAX_NATIVE], const word *places[MAX_NATIVE]) {
     word pc, sp, fp;
 #if defined(__x86_64__)
     __asm__ volatile("mov %%rbp, %2\nmov %%rsp, %1\nlea 0(%%rip), %0" : "=a"(pc), "=c"(sp), "=d"(fp));
