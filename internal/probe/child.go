@@ -17,6 +17,9 @@ import (
 // lingering bounds the wait for a killed child, which a hung driver can hold in the kernel for good.
 const lingering = 2 * time.Second
 
+// ErrStranded says that the API before this one took their process with it.
+var ErrStranded = errors.New("the driver failed in the process that it shares")
+
 // Child is the parent's side of a probe.
 type Child struct {
 	cmd     *exec.Cmd
@@ -69,7 +72,7 @@ func (c *Child) Guest() (readings []Reading, lost bool, err error) {
 // Read returns the next API's devices with their free figures. The child holds its memory until Stop.
 func (c *Child) Read() ([]Reading, error) {
 	if c.lost { // or a late answer would be taken for the next API's
-		return nil, errors.New("the driver failed in the process that it shares")
+		return nil, ErrStranded
 	}
 	_, _ = io.WriteString(c.input, "\n") // as in Start
 	return c.next()

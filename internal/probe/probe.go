@@ -33,8 +33,11 @@ type API struct {
 	start  func(host.Host, source.Veto) ([]source.Device, error)
 }
 
-// Guest names the API that is asked in this one's process, where they share a context, or is empty.
-func (a API) Guest() string { return map[string]string{cuda.Name: openacc.NameGCC}[a.Name] }
+// Guest names the API that is asked in this one's process, or is empty. NVIDIA's driver starts and ends its clients
+// one at a time, and each pair is one client: the first has one context, and the second one graphics core.
+func (a API) Guest() string {
+	return map[string]string{cuda.Name: openacc.NameGCC, vulkan.Name: opengl.Name}[a.Name]
+}
 
 // APIs lists this system's, in the order that they are shown.
 func APIs() (apis []API) {

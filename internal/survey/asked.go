@@ -27,14 +27,18 @@ type asked struct {
 	finished bool
 }
 
-func startAll(request probe.Request, options Options) (all []*asked) {
-	for _, api := range options.APIs {
-		all = append(all, &asked{api: api, ready: make(chan struct{})})
+// starter starts a probe, with its guests, and waits for its first answer.
+type starter func(a *asked, guests ...string)
+
+func newStarter(request probe.Request, options Options) starter {
+	return func(a *asked, guests ...string) {
+		a.started(probe.Start(slices.Concat(options.Command, []string{a.api.Name}, guests), request, options.Timeout))
 	}
-	start := func(a *asked, guests ...string) {
-		command := slices.Concat(options.Command, []string{a.api.Name}, guests)
-		child, readings, err := probe.Start(command, request, options.Timeout)
-		a.started(child, readings, err)
+}
+
+func startAll(apis []probe.API, start starter) (all []*asked) {
+	for _, api := range apis {
+		all = append(all, &asked{api: api, ready: make(chan struct{})})
 	}
 	for _, a := range all {
 		hosts := func(host *asked) bool { return host.api.Guest() == a.api.Name }
@@ -53,7 +57,7 @@ func startAll(request probe.Request, options Options) (all []*asked) {
 }
 
 // startWith starts two APIs in one process. If either ends it, the other starts in its own.
-func (a *asked) startWith(guest *asked, start func(a *asked, guests ...string)) {
+func (a *asked) startWith(guest *asked, start starter) {
 	defer close(a.ready)
 	defer close(guest.ready)
 	if start(a, guest.api.Name); a.err != nil {

@@ -4,6 +4,7 @@ package survey
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/gpumem/gpumem"
@@ -56,7 +57,8 @@ type Options struct {
 // All drivers start together, and free memory is read when the probes are at rest. Contexts don't wait long for a
 // slow API, and can't be allowed for unless their cost is known. In either case the others are read once they have gone.
 func Take(ctx context.Context, monitor *gpumem.Monitor, before *gpumem.Snapshot, options Options) Survey {
-	all := startAll(newRequest(before, options), options)
+	start := newStarter(newRequest(before, options), options)
+	all := startAll(options.APIs, start)
 	native := func() []gpumem.Usage {
 		if len(before.Devices) == 0 {
 			return nil
@@ -68,9 +70,9 @@ func Take(ctx context.Context, monitor *gpumem.Monitor, before *gpumem.Snapshot,
 	if costly = running(costly); len(costly) > 0 && readyWithin(cheap, options.Timeout/5) && costsAreKnown(costly, native()) {
 		waves = [][]*asked{all}
 	}
-	for _, wave := range waves {
+	read := func(wave []*asked) {
 		if wave = running(wave); len(wave) == 0 {
-			continue
+			return
 		}
 		probes := resting(all)
 		together(wave, (*asked).read)
@@ -78,6 +80,16 @@ func Take(ctx context.Context, monitor *gpumem.Monitor, before *gpumem.Snapshot,
 		charge(wave, probes, during)
 		together(wave, func(a *asked) { a.child.Stop() })
 		settle(ctx, monitor, wave, during)
+	}
+	for _, wave := range waves {
+		read(wave)
+	}
+	for _, a := range all {
+		if errors.Is(a.err, probe.ErrStranded) {
+			a.isGuest = false
+			start(a)
+			read([]*asked{a})
+		}
 	}
 	var survey Survey
 	var rows []Row

@@ -1,8 +1,8 @@
 // What the fake programming APIs share. In the machine's description, each line that starts with an API's
 // name is one of its devices, in its order, and "on" is the position of the "gpu" line behind it.
-// "fault NAME=HOW" breaks an API: it may crash, hang or exit as it starts; CUDA may also abort "late",
-// or have its contexts "linger". Those that "meet" wait until four APIs are starting, and
-// a "slow" one until a context lingers.
+// "fault NAME=HOW" breaks an API: it may crash, hang or exit as it starts; CUDA and Vulkan may also abort
+// "late", and CUDA have its contexts "linger". Those that "meet" wait until three APIs are starting, and a
+// "slow" one until a context lingers.
 #include "machine.h"
 
 #define MIB (1ll << 20)
@@ -54,7 +54,7 @@ static inline int has_fault(const char *api, const char *wanted) {
 static inline void meet(void) {
     char path[4096];
     int file = open(beside_library(path, "met"), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
-    for (dprintf(file, "."); lseek(file, 0, SEEK_END) < 4;)
+    for (dprintf(file, "."); lseek(file, 0, SEEK_END) < 3;)
         usleep(1000);
 }
 

@@ -60,6 +60,9 @@ void vkGetPhysicalDeviceMemoryProperties2(VkPhysicalDevice handle, VkPhysicalDev
                         {total_of(gpu_of(d)) / 256, VK_MEMORY_HEAP_DEVICE_LOCAL_BIT}}};
     VkPhysicalDeviceMemoryBudgetPropertiesEXT *budget =
         find(out, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_BUDGET_PROPERTIES_EXT);
+    static int asked;
+    if (asked++ && has_fault("vulkan", "late"))
+        abort();
     budget->heapUsage[1] = number(d, "usage", 0);
     budget->heapBudget[1] = number(d, "budget", free_of(d) + budget->heapUsage[1]);
 }
