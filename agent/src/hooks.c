@@ -83,7 +83,8 @@ static COLD int repeat_failed(hook *h, int result) {
             int result = real(ARGUMENTS);                                                                    \
             return result == 0 ? 0 : repeat_failed(row, result);                                             \
         }                                                                                                    \
-        if (__builtin_strcmp(#handle, "on_first_use") == 0 && real && is_repeat_use(row, subject))           \
+        if (__builtin_strcmp(#handle, "on_first_use") == 0 && real && !inside &&                             \
+            is_repeat_use(row, subject))                                                                     \
             return real(ARGUMENTS);                                                                          \
         return dispatch(&(call){row, .arg = {ARGUMENTS}});                                                   \
     }

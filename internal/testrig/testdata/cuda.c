@@ -270,15 +270,23 @@ int cuThreadExchangeStreamCaptureMode(int *mode) {
 int cuStreamCreate(word *out) { return *out = 7, charge_for(current, PAGE); }
 int cuMemcpyHtoD_v2(void) { return DONE(0); }
 int cuFuncGetName(const char **out, struct kernel *k) { return *out = k->name, 0; }
-int cuFuncGetAttribute(int *out, int which, struct kernel *k) { return *out = which == 3 ? k->frame : 0, 0; }
+
+static void load_lazily(struct kernel *k) {
+    if (k->code_bytes)
+        charge_for(current, k->code_bytes);
+    k->code_bytes = 0;
+}
+
+int cuFuncGetAttribute(int *out, int which, struct kernel *k) {
+    load_lazily(k);
+    return *out = which == 3 ? k->frame : 0, 0;
+}
 
 int cuLaunchKernel(struct kernel *k, int x, int y, int z, int bx, int by, int bz, int shared, word stream,
                    void *arguments, void *last) {
     if (x + y + z + bx + by + bz + shared != 28 || stream != 8 || arguments != k || last != k)
         abort(); // an argument was lost on the way
-    if (k->code_bytes)
-        charge_for(current, k->code_bytes);
-    k->code_bytes = 0;
+    load_lazily(k);
     struct context *c = current;
     return resize_pool(c, k->frame > c->stack ? k->frame : c->stack,
                        k->extra > c->extra ? k->extra : c->extra);

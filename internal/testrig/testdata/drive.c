@@ -58,7 +58,7 @@ static inline __attribute__((always_inline, artificial)) int call(function *f, c
 static word context, buffers[100000], count;
 static int failed;
 
-static void launch(const char *name, int frame, int extra, long long code_bytes) {
+static word kernel(const char *name, int frame, int extra, long long code_bytes) {
     static struct kernel {
         const char *name;
         int frame, extra;
@@ -68,8 +68,10 @@ static void launch(const char *name, int frame, int extra, long long code_bytes)
         k++;
     if (!k->name)
         *k = (struct kernel){name, frame, extra, code_bytes};
-    failed = CALL(cuLaunchKernel, (word)k, 1, 2, 3, 4, 5, 6, 7, 8, (word)k, (word)k);
+    return (word)k;
 }
+
+static void launch(word k) { failed = CALL(cuLaunchKernel, k, 1, 2, 3, 4, 5, 6, 7, 8, k, k); }
 
 static void *churn(void *rounds) {
     CALL(cuCtxSetCurrent, context);
@@ -157,8 +159,13 @@ static void step(const char *argument) {
     ON("end-capture") CALL(cuStreamEndCapture, 7);
     ON("private") CALL(cuPrivateTake, bytes);
     ON("limit") CALL(cuCtxSetLimit, 0, n);
-    ON("launch") launch(n > 1024 ? "_Z4deepPi" : "shallow", n, 0, 0);
-    ON("assert") launch("checked", 0, 928, 2 << 20);
+    ON("launch") launch(kernel(n > 1024 ? "_Z4deepPi" : "shallow", n, 0, 0));
+    ON("assert") launch(kernel("checked", 0, 928, 2 << 20));
+    ON("frame") {
+        int frame = -1;
+        CALL(cuFuncGetAttribute, (word)&frame, 3, kernel("asked", n, 0, 2 << 20));
+        printf("frame %d\n", frame);
+    }
     ON("push") nvtx(9, "step");
     ON("pop") nvtx(11, NULL);
     ON("mark") nvtx(2, "look \033[2J here");
