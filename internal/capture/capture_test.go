@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/gpumem/gpumem/internal/event"
 	"github.com/gpumem/gpumem/internal/event/eventtest"
@@ -47,6 +48,8 @@ func (r *recording) open(t *testing.T) *Capture {
 // replayed counts a scripted run's events, by the time of the last.
 func replayed(c *Capture) int64 { return c.Streams[0].Process.Time / int64(time.Microsecond) }
 
+var exportedOnly = cmpopts.IgnoreUnexported(ledger.Site{})
+
 // figures is what must survive thinning.
 func figures(p *ledger.Process) []any {
 	a := p.Accounts[0]
@@ -71,7 +74,7 @@ func TestThinningKeepsTheLimitAndTheFigures(t *testing.T) {
 		if length := len(testrig.Read(t, r.path)); !c.Thinned || c.Damage != "" || length > maxBytes {
 			t.Errorf("thinned %v, damage %q, %d bytes", c.Thinned, c.Damage, length)
 		}
-		if diff := cmp.Diff(figures(whole), figures(c.Streams[0].Process)); diff != "" {
+		if diff := cmp.Diff(figures(whole), figures(c.Streams[0].Process), exportedOnly); diff != "" {
 			t.Error(diff)
 		}
 	}

@@ -34,7 +34,7 @@ func TestFollowingEqualsReplaying(t *testing.T) {
 		r.add(t, run)
 		c := next()
 		starts[c]++
-		if diff := cmp.Diff(figures(whole), figures(c.Streams[0].Process)); diff != "" || !c.Live {
+		if diff := cmp.Diff(figures(whole), figures(c.Streams[0].Process), exportedOnly); diff != "" || !c.Live {
 			t.Fatalf("round %d, live %v: %s", round, c.Live, diff)
 		}
 	}

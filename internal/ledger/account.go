@@ -24,9 +24,12 @@ type Hidden struct {
 }
 
 // Total is the driver's figure.
-func (l Lines) Total() int64 { return l.Buffers + l.Rounding + l.Pools + l.sum() + l.Unexplained }
+func (l Lines) Total() int64 { return l.total() }
 
-func (h Hidden) sum() int64 { return h.Stack + h.Context + h.Code + h.Streams + h.Heap + h.Guard }
+// total spares each event a copy.
+func (l *Lines) total() int64 { return l.Buffers + l.Rounding + l.Pools + l.sum() + l.Unexplained }
+
+func (h *Hidden) sum() int64 { return h.Stack + h.Context + h.Code + h.Streams + h.Heap + h.Guard }
 
 func (h *Hidden) add(other Hidden, sign int64) {
 	h.Stack += sign * other.Stack
@@ -80,6 +83,9 @@ type Account struct {
 
 	Sites map[SiteKey]*Site
 	Marks map[string]*MarkUse
+
+	// recentSites is quicker to look in than Sites.
+	recentSites [1024]*Site
 }
 
 func (p *Process) account(ordinal uint64) *Account {

@@ -21,7 +21,7 @@ type Moment struct {
 
 // above orders moments by the driver's figure, then by tensors, and prefers a measured one.
 func (m *Moment) above(other *Moment) bool {
-	if a, b := m.Total(), other.Total(); a != b {
+	if a, b := m.total(), other.total(); a != b {
 		return a > b
 	}
 	if m.TensorBytes != other.TensorBytes {

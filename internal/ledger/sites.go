@@ -36,6 +36,10 @@ func (k SiteKey) Kind() event.Kind { return event.Kind(k) }
 
 // Site sums up the buffers from one call stack, over the whole run.
 type Site struct {
+	key SiteKey
+	// nextRise is no more than what LiveBytes must reach for a new high. It spares most allocations a look at Rises.
+	nextRise int64
+
 	Count, Bytes         int64
 	LiveCount, LiveBytes int64
 	// The abandoned were freed only by their context's end.
@@ -55,11 +59,16 @@ const keptRises = 64
 
 func (a *Account) site(b *Buffer) *Site {
 	key := SiteKey(b.Stack)<<8 | SiteKey(b.Kind)
+	recent := &a.recentSites[int(b.Stack)%len(a.recentSites)]
+	if *recent != nil && (*recent).key == key {
+		return *recent
+	}
 	s := a.Sites[key]
 	if s == nil {
 		s = &Site{}
 		a.Sites[key] = s
 	}
+	s.key, *recent = key, s
 	return s
 }
 
@@ -69,6 +78,10 @@ func (s *Site) allocated(b *Buffer, clock, seq int64) {
 	}
 	s.Count, s.Bytes, s.LastClock = s.Count+1, s.Bytes+b.Bytes, clock
 	s.restored(b)
+	if s.LiveBytes < s.nextRise {
+		return
+	}
+	s.nextRise = s.LiveBytes + 1
 	switch last := len(s.Rises) - 1; {
 	case last >= 0 && s.LiveBytes <= s.Rises[last].Bytes:
 	case last >= 0 && clock == s.Rises[last].Clock:
