@@ -2,19 +2,20 @@ package webpage
 
 import (
 	"cmp"
+	"encoding/binary"
 	"slices"
 
 	"github.com/gpumem/gpumem/internal/report"
 )
 
-// lives holds buffers and tensors in columns, in order of address. Each is live at Samples samples from First.
+// lives holds buffers and tensors, in order of address. There may be millions, so their numbers aren't in the JSON,
+// which is slow to parse, but At bytes after it.
 type lives struct {
-	Addresses, Firsts, Births steps
-	Samples                   []int
-	Bytes                     []int64
-	// Origin holds indexes into Origins.
-	Origin  []int
-	Origins []origin
+	Count, At int
+	Origins   []origin
+	// columns holds varints: the steps of every address, first sample and birth, then for how many
+	// samples each lives, its size, and its index in Origins.
+	columns []byte
 }
 
 type origin struct {
@@ -25,13 +26,17 @@ type origin struct {
 }
 
 func livesOf(c *report.Course, all []report.Life, origins []report.Origin, shared *frames) (out lives) {
-	var firsts, births, addresses []int64
+	var addresses, firsts, births, samples, sizes, indexes []int64
 	for _, l := range all {
-		firsts, births = append(firsts, int64(l.First)), append(births, micros(c.Since(l.Time)))
-		out.Samples, out.Bytes = append(out.Samples, l.End-l.First), append(out.Bytes, l.Bytes)
-		addresses, out.Origin = append(addresses, addressOf(l)), append(out.Origin, l.Origin)
+		addresses, firsts, births = append(addresses, addressOf(l)), append(firsts, int64(l.First)), append(births, micros(c.Since(l.Time)))
+		samples, sizes, indexes = append(samples, int64(l.End-l.First)), append(sizes, l.Bytes), append(indexes, int64(l.Origin))
 	}
-	out.Firsts, out.Births, out.Addresses = stepsOf(firsts), stepsOf(births), stepsOf(addresses)
+	out.Count = len(all)
+	for _, column := range [][]int64{stepsOf(addresses), stepsOf(firsts), stepsOf(births), samples, sizes, indexes} {
+		for _, number := range column {
+			out.columns = binary.AppendVarint(out.columns, number)
+		}
+	}
 	for _, o := range origins {
 		out.Origins = append(out.Origins, originOf(o, shared))
 	}

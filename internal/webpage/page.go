@@ -53,10 +53,17 @@ func hash(text string) string {
 	return base64.StdEncoding.EncodeToString(sum[:])
 }
 
+// pack gives a line of JSON, and then the tracks' lives.
 func pack(d document) string {
+	var columns []byte
+	for i := range d.Tracks {
+		lives := &d.Tracks[i].Lives
+		lives.At, columns = len(columns), append(columns, lives.columns...)
+	}
 	var packed bytes.Buffer
 	zip := gzip.NewWriter(&packed)
 	_ = json.NewEncoder(zip).Encode(d) // it holds only strings, integers and booleans, and a buffer can't fail
+	_, _ = zip.Write(columns)
 	_ = zip.Close()
 	return base64.StdEncoding.EncodeToString(packed.Bytes())
 }

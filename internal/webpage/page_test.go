@@ -186,6 +186,15 @@ func TestPyTorch(t *testing.T) {
 	tab.Shows("#landmarks [aria-pressed=true], #ledger", "step#2", "2.60 GiB")
 }
 
+func TestAddressesAndSizesAreExactAsFarAsDoublesGo(t *testing.T) {
+	run := eventtest.Start()
+	run.Alloc(run.Line(5, ""), event.Linear, 1<<53-1023, 1)
+	run.Alloc(run.Line(6, ""), event.Linear, 1<<47, 5*gib+1)
+	tab := open(t, capturetest.Record(t, "app", run), report.AtExit)
+	tab.Shows("#buffers", "0x1ffffffffffc01", "0x800000000000")
+	tab.Shows(`#buffers [title="5,368,709,121 bytes"]`, "5.00 GiB")
+}
+
 func TestBuffersTooSmallToDraw(t *testing.T) {
 	run := eventtest.Start()
 	run.Segment(1<<40, 40*gib)

@@ -1,44 +1,60 @@
 // Where buffers lie: the blocks that the driver gave, and the holes in them.
 
-// Returns the index of the last of some things, in order of address, that starts at or before an address, or 0.
-const lastFrom = (things, address) => lastAtMost(things, address, thing => thing.address);
-
 // A block is one of PyTorch's segments, or the pages that some other buffers share. The buffers come in order of address.
-function blocksOf(buffers) {
-  const blocks = [], strays = [], page = data.PageBytes;
-  const addPages = (to, buffer) => {
-    const start = Math.floor(buffer.address / page) * page, end = Math.ceil((buffer.address + buffer.bytes) / page) * page, last = to.at(-1);
+function blocksOf(lives, buffers) {
+  const blocks = [], strays = [], page = data.PageBytes, {Addresses, Bytes} = lives;
+  const addPages = (to, id) => {
+    const start = Math.floor(Addresses[id] / page) * page, end = Math.ceil((Addresses[id] + Bytes[id]) / page) * page, last = to.at(-1);
     if (last && !last.segment && start < last.end) last.end = Math.max(last.end, end);
-    else to.push({start, end, members: [], holes: []});
-    to.at(-1).members.push(buffer);
+    else to.push({lives, start, end, members: []});
+    to.at(-1).members.push(id);
   };
-  for (const buffer of buffers) {
-    const {address, bytes, origin} = buffer, last = blocks[blocks.length - 1];
-    if (address === 0 || origin.Cause === 'tensors') continue;
-    if (origin.Cause) addPages(blocks, buffer);
+  const [tensors, others] = partition(buffers, id => originOf(lives, id).Cause === 'tensors');
+  for (const id of others) {
+    const buffer = bufferOf(lives, id), {address, bytes, origin} = buffer, last = blocks.at(-1);
+    if (address === 0) continue;
+    if (origin.Cause) addPages(blocks, id);
     else if (!origin.Segment) continue;
     else if (origin.Kind === 'virtual' && last?.segment?.origin.Kind === 'virtual' && last.end === address) last.end += bytes; // an expandable segment
-    else blocks.push({start: address, end: address + bytes, members: [], holes: [], segment: buffer});
+    else blocks.push({lives, start: address, end: address + bytes, members: [], segment: buffer});
   }
-  let next = 0;
-  for (const tensor of buffers) {
-    if (tensor.address === 0 || tensor.origin.Cause !== 'tensors') continue;
-    while (next < blocks.length && blocks[next].end <= tensor.address) next++;
-    if (blocks[next]?.start <= tensor.address) blocks[next].members.push(tensor);
-    else addPages(strays, tensor);
+  for (let i = 0, next = 0; i < tensors.length; i++) {
+    const address = Addresses[tensors[i]];
+    if (address === 0) continue;
+    while (next < blocks.length && blocks[next].end <= address) next++;
+    if (blocks[next]?.start <= address) blocks[next].members.push(tensors[i]);
+    else addPages(strays, tensors[i]);
   }
   for (const block of blocks) {
-    if (block.segment) findHoles(block);
-    else block.members.sort((a, b) => a.address - b.address); // tensors may have joined a buffer that wasn't known for a segment
+    if (block.segment) block.free = sumHoles(block);
+    else block.members.sort((a, b) => a - b); // tensors may have joined a buffer that wasn't known for a segment
   }
   return blocks.concat(strays).sort((a, b) => a.start - b.start);
 }
 
-// Finds the runs of a segment that no tensor uses.
-function findHoles({start, end, members, holes}) {
-  for (const {address, bytes} of members) {
-    if (address > start) holes.push({address: start, bytes: address - start});
-    start = Math.max(start, address + bytes);
+// Visits the runs of a segment that no tensor uses. There may be too many to keep.
+function eachHole({lives: {Addresses, Bytes}, start, end, members}, visit) {
+  for (let i = 0; i < members.length; i++) {
+    const address = Addresses[members[i]];
+    if (address > start) visit(start, address - start);
+    start = Math.max(start, address + Bytes[members[i]]);
   }
-  if (end > start) holes.push({address: start, bytes: end - start});
+  if (end > start) visit(start, end - start);
+}
+
+function sumHoles(block) {
+  const free = {count: 0, bytes: 0, largest: null};
+  eachHole(block, (address, bytes) => {
+    free.count++;
+    free.bytes += bytes;
+    if (bytes > (free.largest?.bytes ?? 0)) free.largest = {address, bytes};
+  });
+  return free;
+}
+
+// Returns a block's holes that are wanted, in order of address.
+function holesOf(block, wanted) {
+  const holes = [];
+  if (block.segment) eachHole(block, (address, bytes) => wanted(address, bytes) && holes.push({address, bytes}));
+  return holes;
 }

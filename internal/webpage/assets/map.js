@@ -21,10 +21,13 @@ function layOutMap(blocks, width) {
 }
 
 // Returns the things, in order of address, that may lie in a piece. Only a block that is broken has others.
-const within = (things, {block, start, end}) => start === block.start && end === block.end ? things : things.slice(lastFrom(things, start), lastFrom(things, end) + 1);
+function within(things, addressOf, {block, start, end}) {
+  if (start === block.start && end === block.end) return things;
+  return things.slice(lastAtMost(things, start, addressOf), lastAtMost(things, end, addressOf) + 1);
+}
 
-function paintPiece(canvas, piece, largestHole) {
-  const {block, y} = piece, middle = y + mapRow.height / 2 + 0.5;
+function paintPiece(canvas, piece, selected, wideHoles, largestHole) {
+  const {block, y} = piece, {lives} = block, middle = y + mapRow.height / 2 + 0.5;
   const clip = ({address, bytes}) => {
     const from = Math.max(address, piece.start), to = Math.min(address + bytes, piece.end);
     return {x: piece.x + (from - piece.start) * piece.scale, width: (to - from) * piece.scale, first: from === address};
@@ -35,31 +38,33 @@ function paintPiece(canvas, piece, largestHole) {
   };
   canvas.pen.globalAlpha = isSelecting() && view.focus[0] !== 'cached' ? 0.4 : 1;
   canvas.box(block.segment ? 'cached' : 'rounding', piece.x, y, piece.width, mapRow.height);
-  for (const hole of within(block.holes, piece)) {
+  for (const hole of within(wideHoles, hole => hole.address, piece)) {
     const part = clip(hole);
     if (part.first && part.width > mapRow.labelled) label(part, `${formatBytes(hole.bytes)} free`, formatBytes(hole.bytes));
-    if (hole === largestHole && part.width > 0) canvas.stroke('ink', outline(part.x + 0.75, y + 0.25, Math.max(part.width - 1.5, 0), mapRow.height - 0.5), 1.5);
   }
+  const largest = largestHole && largestHole === block.free?.largest && clip(largestHole);
+  if (largest?.width > 0) canvas.stroke('ink', outline(largest.x + 0.75, y + 0.25, Math.max(largest.width - 1.5, 0), mapRow.height - 0.5), 1.5);
   // Buffers that are thinner than a pixel share one, which is as strong as it is full.
   let pixel = {x: -1, filled: 0};
   const paintPixel = () => {
     canvas.pen.globalAlpha = clamp(pixel.filled, 0.3, 1) * (pixel.selected ? 1 : 0.25);
     if (pixel.filled > 0) canvas.box(pixel.hue, pixel.x, y, 1, mapRow.height);
   };
-  for (const buffer of within(block.members, piece)) {
-    const part = clip(buffer);
+  for (const id of within(block.members, id => lives.Addresses[id], piece)) {
+    const part = clip({address: lives.Addresses[id], bytes: lives.Bytes[id]});
     if (part.width >= 1) {
-      canvas.pen.globalAlpha = buffer.selected ? 1 : 0.25;
+      const buffer = bufferOf(lives, id);
+      canvas.pen.globalAlpha = selected[id] ? 1 : 0.25;
       canvas.box(buffer.origin.Cause, part.x, y, part.width, mapRow.height);
       if (part.width > 3 && part.first && part.x > piece.x) canvas.box('card', part.x, y, 0.5, mapRow.height);
       if (part.first && part.width > mapRow.labelled) label(part, `${formatBytes(buffer.bytes)}  ${buffer.origin.Label}`, formatBytes(buffer.bytes));
     } else if (part.width > 0) {
       if (Math.floor(part.x) !== pixel.x) {
         paintPixel();
-        pixel = {x: Math.floor(part.x), filled: 0, hue: buffer.origin.Cause, selected: false};
+        pixel = {x: Math.floor(part.x), filled: 0, hue: originOf(lives, id).Cause, selected: false};
       }
       pixel.filled += part.width;
-      pixel.selected ||= buffer.selected;
+      pixel.selected ||= selected[id] === 1;
     }
   }
   paintPixel();
@@ -75,16 +80,18 @@ function paintRequest(canvas, bytes, scale, top, rows) {
   canvas.text('bad', words, bytes * scale > canvas.widthOf(words) + 16 ? 8 : bytes * scale + 8, top + mapRow.height / 2 + 0.5);
 }
 
-function drawMap({blocks, tallies, failure}) {
+function drawMap({blocks, tallies, selected, failure}) {
   const target = byId('map'), width = Math.max(target.clientWidth, 1), {pieces, scale, rows} = layOutMap(blocks, width), pitch = mapRow.height + mapRow.gap;
   const segments = blocks.filter(block => block.segment), sum = figure => segments.reduce((total, segment) => total + figure(segment), 0);
-  const largestHole = segments.reduce((most, {holes}) => holes.reduce((most, hole) => hole.bytes > (most?.bytes ?? 0) ? hole : most, most), null);
+  const largestHole = segments.reduce((most, {free: {largest}}) => largest?.bytes > (most?.bytes ?? 0) ? largest : most, null);
+  const isWide = bytes => bytes * scale > mapRow.labelled;
+  const wideHoles = new Map(segments.filter(({free}) => isWide(free.largest?.bytes)).map(block => [block, holesOf(block, (_, bytes) => isWide(bytes))]));
   const request = rows > 0 && failure?.NeededBytes || 0, requestRows = Math.min(Math.ceil(request * scale / width), 3);
   const canvas = surface(target, Math.max((rows + requestRows) * pitch + (request ? 4 : 0), 1));
-  for (const piece of pieces) paintPiece(canvas, piece, largestHole);
+  for (const piece of pieces) paintPiece(canvas, piece, selected, wideHoles.get(piece.block) ?? [], largestHole);
   if (request) paintRequest(canvas, request, scale, rows * pitch + 5, requestRows);
   mapPieces = pieces;
-  const free = largestHole && `${formatBytes(sum(({holes}) => totalOf(holes)))} is free in ${plural(sum(({holes}) => holes.length), 'piece')}, and the largest is ${formatBytes(largestHole.bytes)}.`;
+  const free = largestHole && `${formatBytes(sum(({free}) => free.bytes))} is free in ${plural(sum(({free}) => free.count), 'piece')}, and the largest is ${formatBytes(largestHole.bytes)}.`;
   byId('map-summary').textContent = blocks.length === 0 ? 'Nothing has an address at this moment.' :
     segments.length > 0 ? `PyTorch holds ${plural(segments.length, 'segment')}. ${free || 'None has room.'}` : `${plural(blocks.length, 'run')} of pages, in order of address.`;
   const causes = new Set([...tallies.keys()].map(origin => origin.Cause).filter(cause => cause));
@@ -101,10 +108,11 @@ function drawMap({blocks, tallies, failure}) {
 function mapUnder({offsetX: x, offsetY: y}) {
   const piece = mapPieces.find(p => y >= p.y && y < p.y + mapRow.height && x >= p.x && x <= p.x + p.width);
   if (!piece) return {};
-  const at = piece.start + (x - piece.x) / piece.scale, {block} = piece;
-  const near = slack => ({address, bytes}) => at >= address - slack && at < address + bytes + slack;
-  const buffer = block.members.findLast(near(0)) ?? block.members.findLast(near(1 / piece.scale));
-  return {block, buffer, hole: !buffer && block.holes.find(near(0))};
+  const at = piece.start + (x - piece.x) / piece.scale, {block} = piece, {Addresses, Bytes} = block.lives;
+  const near = slack => id => at >= Addresses[id] - slack && at < Addresses[id] + Bytes[id] + slack;
+  const id = block.members.findLast(near(0)) ?? block.members.findLast(near(1 / piece.scale));
+  const buffer = id !== undefined && bufferOf(block.lives, id);
+  return {block, buffer, hole: !buffer && holesOf(block, (address, bytes) => at >= address && at < address + bytes)[0]};
 }
 
 function listenToMap() {

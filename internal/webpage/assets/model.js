@@ -3,23 +3,40 @@
 async function unpack(text) {
   const binary = atob(text), bytes = new Uint8Array(binary.length);
   for (let i = 0; i < bytes.length; i++) bytes[i] = binary.charCodeAt(i);
-  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream('gzip'))).json();
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream('gzip'));
+  const whole = new Uint8Array(await new Response(stream).arrayBuffer()), lineEnd = whole.indexOf(10);
+  return [JSON.parse(new TextDecoder().decode(whole.subarray(0, lineEnd))), whole.subarray(lineEnd + 1)];
 }
 
-const data = await unpack(byId('data').textContent);
+const [data, varints] = await unpack(byId('data').textContent);
 for (const list of ['Findings', 'Warnings', 'Frames', 'Tracks']) data[list] ??= [];
 
 // Turns a column of differences back into its numbers.
 function accumulate(steps) {
-  const column = Float64Array.from(steps ?? []);
+  const column = steps instanceof Float64Array ? steps : new Float64Array(steps ?? []);
   for (let i = 1; i < column.length; i++) column[i] += column[i - 1];
   return column;
+}
+
+// Reads Go's signed varints. The sign is taken off first, as a double has no room for it beside an address.
+function readVarints(bytes, count) {
+  const numbers = new Float64Array(count);
+  for (let i = 0, at = 0; i < count; i++) {
+    const negative = bytes[at] & 1;
+    let size = (bytes[at] & 127) >> 1;
+    for (let scale = 64; bytes[at++] > 127; scale *= 128) size += (bytes[at] & 127) * scale;
+    numbers[i] = negative ? -size - 1 : size;
+  }
+  return numbers;
 }
 
 // Unpacks a track's columns, when it is first shown.
 function opened(track) {
   if (track.opened) return track;
   const {Lives: lives, Ranges: ranges} = track;
+  const columns = ['Addresses', 'Firsts', 'Births', 'Samples', 'Bytes', 'Origin'];
+  const numbers = readVarints(varints.subarray(lives.At), columns.length * lives.Count);
+  columns.forEach((name, i) => lives[name] = numbers.subarray(i * lives.Count, (i + 1) * lives.Count));
   for (const [owner, columns] of [[track, ['Times', 'Totals', 'Managed', 'StackLimits']], [lives, ['Firsts', 'Births', 'Addresses']], [ranges, ['Starts', 'Firsts']]]) {
     for (const name of columns) owner[name] = accumulate(owner[name]);
   }
@@ -50,15 +67,29 @@ function nearestListed(track, sample) {
   return before < 0 || after >= 0 && after - sample < sample - before ? after : before;
 }
 
+// A buffer is its index in a track's lives. There may be a million, so one is made an object only to be shown.
+const bufferOf = (lives, id) => ({id, bytes: lives.Bytes[id], address: lives.Addresses[id], born: lives.Births[id], origin: originOf(lives, id)});
+const originOf = (lives, id) => lives.Origins[lives.Origin[id]];
+
 // Returns the live buffers, in order of address.
-function buffersAt({Lives: lives}, sample) {
-  const live = [], {Firsts, Samples, Bytes, Addresses, Births, Origin, Origins} = lives;
-  for (let i = 0; i < Firsts.length; i++) {
-    if (Firsts[i] <= sample && sample < Firsts[i] + Samples[i]) {
-      live.push({id: i, bytes: Bytes[i], address: Addresses[i], born: Births[i], origin: Origins[Origin[i]], selected: true});
-    }
+function buffersAt({Lives: {Firsts, Samples}}, sample) {
+  const live = new Int32Array(Firsts.length);
+  let count = 0;
+  for (let id = 0; id < Firsts.length; id++) {
+    if (Firsts[id] <= sample && sample < Firsts[id] + Samples[id]) live[count++] = id;
   }
-  return live;
+  return live.subarray(0, count);
+}
+
+// Returns the buffers that pass a test, and the rest.
+function partition(buffers, passes) {
+  const passed = new Int32Array(buffers.length), failed = new Int32Array(buffers.length);
+  let count = 0;
+  for (let i = 0; i < buffers.length; i++) {
+    if (passes(buffers[i])) passed[count++] = buffers[i];
+    else failed[i - count] = buffers[i];
+  }
+  return [passed.subarray(0, count), failed.subarray(0, buffers.length - count)];
 }
 
 const view = {
@@ -112,18 +143,19 @@ function selectedBytes({Lives: lives, Times: times}) {
 }
 
 // Marks the selected buffers, and sums all of them by origin.
-function tally(buffers) {
-  const tallies = new Map(), fits = searcher();
-  for (const buffer of buffers) {
-    const {origin, address, bytes} = buffer, found = view.query === '' || fits(origin, address, bytes);
-    let sum = tallies.get(origin);
-    if (!sum) tallies.set(origin, sum = {bytes: 0, count: 0, found: false, inFocus: isInFocus(origin)});
-    sum.bytes += bytes;
+function tally({track: {Lives: lives}, buffers}) {
+  const {Origin, Origins, Addresses, Bytes} = lives, fits = searcher();
+  const tallies = new Map(), sums = new Array(Origins.length), selected = new Uint8Array(lives.Count);
+  for (let i = 0; i < buffers.length; i++) {
+    const id = buffers[i], origin = Origins[Origin[id]], found = view.query === '' || fits(origin, Addresses[id], Bytes[id]);
+    let sum = sums[Origin[id]];
+    if (!sum) tallies.set(origin, sum = sums[Origin[id]] = {bytes: 0, count: 0, found: false, inFocus: isInFocus(origin)});
+    sum.bytes += Bytes[id];
     sum.count++;
     sum.found ||= found;
-    buffer.selected = found && sum.inFocus;
+    selected[id] = found && sum.inFocus ? 1 : 0;
   }
-  return tallies;
+  return {tallies, selected};
 }
 
 let lastMoment = {};
@@ -134,10 +166,10 @@ function currentMoment() {
   if (lastMoment.track !== track || lastMoment.sample !== sample) {
     const buffers = buffersAt(track, sample), landmarks = track.Landmarks.filter(landmark => landmark.Sample === sample);
     lastMoment = {
-      track, sample, buffers, landmarks, time: track.Times[sample], blocks: blocksOf(buffers),
+      track, sample, buffers, landmarks, time: track.Times[sample], blocks: blocksOf(track.Lives, buffers),
       total: track.PeakBytes === null ? null : track.Totals[sample],
       failure: landmarks.find(landmark => landmark.At === 'oom'),
     };
   }
-  return {...lastMoment, tallies: tally(lastMoment.buffers)};
+  return {...lastMoment, ...tally(lastMoment)};
 }

@@ -14,14 +14,15 @@ const bufferColumns = [
 const innermostOf = origin => origin.Brief?.length ? data.Frames[origin.Brief.at(-1)].Text : origin.Label;
 
 // Joins the buffers whose rows would read alike. A group has the age of its oldest, and the stack of its largest.
-function groupsOf(buffers) {
-  const byWords = new Map(), byOrigin = new Map();
-  for (const {origin, id, bytes, address, born} of buffers) {
-    let group = byOrigin.get(origin);
+function groupsOf(lives, buffers) {
+  const byWords = new Map(), byOrigin = new Array(lives.Origins.length);
+  for (let i = 0; i < buffers.length; i++) {
+    const {id, origin, bytes, address, born} = bufferOf(lives, buffers[i]);
+    let group = byOrigin[lives.Origin[id]];
     if (!group) {
       const words = JSON.stringify([origin.Label, innermostOf(origin), kindOf(origin)]);
       if (!byWords.has(words)) byWords.set(words, {id: `group ${id}`, origin, address, born, bytes: 0, count: 0, largest: 0});
-      byOrigin.set(origin, group = byWords.get(words));
+      group = byOrigin[lives.Origin[id]] = byWords.get(words);
     }
     group.born = Math.min(group.born, born);
     if (bytes > group.largest) Object.assign(group, {origin, largest: bytes});
@@ -58,18 +59,17 @@ function bufferRows(buffer, time) {
   return expanded ? [row, stackRow(buffer)] : [row];
 }
 
-function drawTable({track, buffers, time}) {
-  const {key} = bufferColumns.find(column => column.title === view.sortBy), sign = view.descending ? -1 : 1;
-  const all = buffers.filter(buffer => view.segments || !buffer.origin.Segment);
-  const listed = all.filter(buffer => buffer.selected), rows = view.grouped ? groupsOf(listed) : listed;
+function drawTable({track, buffers, selected, time}) {
+  const lives = track.Lives, {key} = bufferColumns.find(column => column.title === view.sortBy), sign = view.descending ? -1 : 1;
+  const [all] = partition(buffers, id => view.segments || !originOf(lives, id).Segment), [listed] = partition(all, id => selected[id]);
+  const rows = view.grouped ? groupsOf(lives, listed) : Array.from(listed, id => bufferOf(lives, id));
   rows.sort((a, b) => key(a) < key(b) ? -sign : key(a) > key(b) ? sign : b.bytes - a.bytes);
   const shown = rows.slice(0, firstRows + view.rows), left = rows.length - shown.length;
   // One that was picked on the map is shown wherever it ranks.
-  const picked = view.expanded !== null && buffers.find(buffer => buffer.id === view.expanded);
-  if (picked && !shown.includes(picked)) shown.unshift(picked);
+  if (buffers.includes(view.expanded) && !shown.some(row => row.id === view.expanded)) shown.unshift(bufferOf(lives, view.expanded));
   fill(byId('buffers').tHead, [element('tr', {}, ...bufferColumns.map(headingCell))]);
   fill(byId('buffers').tBodies[0], shown.flatMap(buffer => bufferRows(buffer, time)));
-  const bytes = formatBytes(listed.reduce((sum, {origin, bytes}) => origin.Segment ? sum : sum + bytes, 0));
+  const bytes = formatBytes(listed.reduce((sum, id) => originOf(lives, id).Segment ? sum : sum + lives.Bytes[id], 0));
   byId('buffers-summary').textContent = `${formatCount(listed.length)}${isSelecting() ? ` of ${formatCount(all.length)}` : ''} live, holding ${bytes}. Click a row for its stack.`;
   byId('segments-choice').hidden = !track.cause('tensors');
   byId('more').hidden = left === 0;
