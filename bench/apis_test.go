@@ -28,7 +28,7 @@ func BenchmarkAPIs(b *testing.B) {
 	for _, api := range apis {
 		contenders = append(contenders, process(b, "gpumem", "--apis="+api, "--api-timeout=5s"))
 	}
-	t := interleave(3, append(contenders, process(b, "gpumem", "--apis", "--no-context", "--api-timeout=5s"))...)
+	t := interleave(7, append(contenders, process(b, "gpumem", "--apis", "--no-context", "--api-timeout=5s"))...)
 	for i, api := range apis {
 		b.Logf("--apis=%s: %.0f ms", api, t[i]*1e3)
 	}

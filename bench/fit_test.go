@@ -26,7 +26,7 @@ func peakMiB(b *testing.B, command ...string) float64 {
 func BenchmarkFitLibtorch(b *testing.B) {
 	library := testrig.Libtorch(b)
 	fit := []string{"gpumem", "fit", library, "--gpu", "H100 SXM"}
-	t := interleave(3, process(b, "cuobjdump", "-res-usage", "-arch", "sm_90", library), process(b, fit...), process(b, append(fit, "--json")...))
+	t := interleave(5, process(b, "cuobjdump", "-res-usage", "-arch", "sm_90", library), process(b, fit...), process(b, append(fit, "--json")...))
 	b.Logf("cuobjdump %.3f s, fit %.3f s, with --json %.3f s", t[0], t[1], t[2])
 	atLeast(b, "cuobjdump / fit", t[0]/t[1], 5)
 	atLeast(b, "cuobjdump / fit --json", t[0]/t[2], 5)

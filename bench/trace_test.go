@@ -68,12 +68,12 @@ func takeTurns(b *testing.B, rounds int, request string, timers [][]timer) []flo
 
 func BenchmarkTraceCalls(b *testing.B) {
 	calls := testrig.Compile(b, "bench/testdata/calls.cu", "-O2", "-arch=native")
-	timers := startTimers(b, 10, []string{calls}, []string{"traced", calls}, []string{calls})
+	timers := startTimers(b, 20, []string{calls}, []string{"traced", calls}, []string{calls})
 	for _, c := range []struct {
 		request string
 		target  float64
 	}{{"launch", 50}, {"small", 2000}, {"large", 2000}} {
-		t := takeTurns(b, 50, c.request, timers)
+		t := takeTurns(b, 20, c.request, timers)
 		b.Logf("%s: %.0f ns, traced %.0f ns, and untraced again %.0f ns", c.request, t[0], t[1], t[2])
 		atMost(b, "added ns", t[1]-(t[0]+t[2])/2, c.target)
 	}
@@ -89,7 +89,7 @@ func BenchmarkTraceStartUp(b *testing.B) {
 func BenchmarkTraceStep(b *testing.B) {
 	step := testrig.Path(b, "bench/testdata/step.py")
 	peers := startTimers(b, 1, []string{"python3", step, "history"}, []string{"compute-sanitizer", "--log-file", os.DevNull, "python3", step})
-	ours := startTimers(b, 5, []string{"python3", step}, []string{"traced", "python3", step}, []string{"traced", "--guard", "python3", step},
+	ours := startTimers(b, 10, []string{"python3", step}, []string{"traced", "python3", step}, []string{"traced", "--guard", "python3", step},
 		[]string{"traced", "--no-tensors", "python3", step})
 	takeTurns(b, 1, "step", ours) // until all have started
 	p := takeTurns(b, 5, "step", peers)

@@ -1,9 +1,10 @@
-// For each line of input, "launch", "small" or "large", times a batch of those calls and prints nanoseconds a
-// call.
+// For each line of input, "launch", "small" or "large", times batches of those calls, and prints the median
+// batch's nanoseconds a call.
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
 #include <cstring>
+#include <iterator>
 
 __global__ void nothing() {}
 
@@ -14,25 +15,30 @@ __attribute__((noinline)) static int allocate(int depth, size_t bytes) {
     return result;
 }
 
+static double time_batch(const char *kind) {
+    int calls = strcmp(kind, "large") ? 100 : 5;
+    auto start = std::chrono::steady_clock::now();
+    for (int i = 0; i < calls; i++) {
+        if (kind[2] == 'u')
+            nothing<<<1, 1>>>();
+        else
+            allocate(40, kind[0] == 's' ? 256 : 4 << 20);
+    }
+    return std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start).count() / calls;
+}
+
 int main() {
     void *keep; // so that small buffers always have a page
     cudaMalloc(&keep, 256);
     nothing<<<1, 1>>>();
     for (char kind[16]; scanf("%15s", kind) == 1;) {
         cudaDeviceSynchronize();
-        int calls = strcmp(kind, "large") ? 200 : 10;
-        std::chrono::steady_clock::time_point start;
-        for (int i = -calls; i < calls; i++) {
-            if (i == 0) // the first half warms a processor that the other contenders have been using
-                start = std::chrono::steady_clock::now();
-            if (kind[2] == 'u')
-                nothing<<<1, 1>>>();
-            else
-                allocate(40, kind[0] == 's' ? 256 : 4 << 20);
-        }
-        printf("%f\n",
-               std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start).count() /
-                   calls);
+        // The first two warm a processor that the other contenders have been using.
+        double batches[2 + 7];
+        for (double &nanos : batches)
+            nanos = time_batch(kind);
+        std::sort(batches + 2, std::end(batches));
+        printf("%f\n", batches[2 + 3]);
         fflush(stdout);
     }
     return cudaDeviceSynchronize();
