@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -68,14 +69,15 @@ func takeTurns(b *testing.B, rounds int, request string, timers [][]timer) []flo
 
 func BenchmarkTraceCalls(b *testing.B) {
 	calls := testrig.Compile(b, "bench/testdata/calls.cu", "-O2", "-arch=native")
-	timers := startTimers(b, 20, []string{calls}, []string{"traced", calls}, []string{calls})
+	timers := startTimers(b, 10, []string{calls}, []string{"traced", calls}, []string{calls})
 	for _, c := range []struct {
 		request string
 		target  float64
 	}{{"launch", 50}, {"small", 2000}, {"large", 2000}} {
-		t := takeTurns(b, 20, c.request, timers)
-		b.Logf("%s: %.0f ns, traced %.0f ns, and untraced again %.0f ns", c.request, t[0], t[1], t[2])
+		whole, t := takeTurns(b, 3, c.request+" whole", timers[:1]), takeTurns(b, 30, c.request+" excess", timers)
+		b.Logf("%s: %.0f ns; beyond the driver's %.0f ns, traced %.0f ns, and untraced again %.0f ns", c.request, whole[0], t[0], t[1], t[2])
 		atMost(b, "added ns", t[1]-(t[0]+t[2])/2, c.target)
+		atMost(b, "ns between the untraced, which is the method's noise", math.Abs(t[0]-t[2]), c.target/2)
 	}
 }
 
