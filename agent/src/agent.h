@@ -211,11 +211,11 @@ extern _Atomic int captures_open, contexts_made;
 bool count_repeat_launch(word kernel);
 // Takes that back, for a launch that then failed.
 handler on_repeat_failed;
-// Returns true if a hook of on_first_use has met this handle before, and so needs no handler.
-bool is_repeat_use(const hook *, word handle);
-// count_repeat_launch in two steps, for OpenCL.
+// The same in two steps, for OpenCL.
 bool has_launched(word kernel);
 void count_launch(word kernel);
+// Returns true if a hook of on_first_use has met this handle before, and so needs no handler.
+bool is_repeat_use(const hook *, word handle);
 // Makes every kernel's next launch a first one.
 void forget_kernels(void);
 // How often the kernel that this thread last launched has run.

@@ -71,21 +71,26 @@ static COLD int repeat_failed(hook *h, int result) {
     return result;
 }
 
+#define IS(handle, wanted) (__builtin_strcmp(#handle, #wanted) == 0)
+// No launch has more, and each that is passed on takes time.
+#define LAUNCH_ARGUMENTS a, b, c, d, e, f, g, h, i, j, k
+typedef int launcher(word, word, word, word, word, word, word, word, word, word, word);
+
 // Repeat launches, and the questions about a kernel that go with each, are frequent enough for their own
 // paths.
 #define ROW(name, symbol, since, twin, handle, parameter)                                                    \
-    EXPORT int symbol(PARAMETERS) {                                                                          \
+    EXPORT __attribute__((flatten)) int symbol(PARAMETERS) {                                                 \
         hook *row = &hooks[row_##symbol];                                                                    \
-        int (*real)(PARAMETERS) = atomic_load_explicit(&row->real, memory_order_relaxed);                    \
+        void *real = atomic_load_explicit(&row->real, memory_order_relaxed);                                 \
         word subject = parameter == 0 ? a : parameter == 1 ? b : c;                                          \
-        if (__builtin_strcmp(#handle, "on_launch") == 0 && real && !inside &&                                \
-            count_repeat_launch(subject)) {                                                                  \
-            int result = real(ARGUMENTS);                                                                    \
-            return result == 0 ? 0 : repeat_failed(row, result);                                             \
+        if (IS(handle, on_launch)) {                                                                         \
+            if (RARELY(!real || inside || !count_repeat_launch(subject)))                                    \
+                return dispatch(&(call){row, .arg = {LAUNCH_ARGUMENTS}});                                    \
+            int result = ((launcher *)real)(LAUNCH_ARGUMENTS);                                               \
+            return USUALLY(result == 0) ? 0 : repeat_failed(row, result);                                    \
         }                                                                                                    \
-        if (__builtin_strcmp(#handle, "on_first_use") == 0 && real && !inside &&                             \
-            is_repeat_use(row, subject))                                                                     \
-            return real(ARGUMENTS);                                                                          \
+        if (IS(handle, on_first_use) && USUALLY(real && !inside && is_repeat_use(row, subject)))             \
+            return ((int (*)(PARAMETERS))real)(ARGUMENTS);                                                   \
         return dispatch(&(call){row, .arg = {ARGUMENTS}});                                                   \
     }
 #define CL_ROW(name, ...)                                                                                    \

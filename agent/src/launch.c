@@ -10,13 +10,15 @@ static THREAD_LOCAL word last_count;
 
 HOT_DATA _Atomic int captures_open, contexts_made;
 
-void forget_kernels(void) { generation++; }
+// The step is large, or a new generation with one purpose could give the key of an old one with another.
+void forget_kernels(void) { generation += 0x9e3779b97f4a7c15; }
 
 word last_kernel_launches(void) { return last_count; }
 
 // Most programs have one context, and needn't pay for asking which is current.
 static word key_of(word handle, word purpose) {
-    return mix(mix(mix(generation, purpose), handle), RARELY(contexts_made > 1) ? current_context() : 0);
+    word key = mix(mix(generation, purpose), handle);
+    return RARELY(contexts_made > 1) ? mix(key, current_context()) : key;
 }
 
 // Returns the entry for a handle's use in the current context. Its count is 0 the first time.
@@ -50,9 +52,9 @@ static struct use *repeated(word handle, word purpose) {
     return USUALLY(u->key == key && u->count > 0) ? u : NULL;
 }
 
-FLAT OUT_OF_LINE bool is_repeat_use(const hook *h, word handle) { return repeated(handle, (word)h); }
+bool is_repeat_use(const hook *h, word handle) { return repeated(handle, (word)h); }
 
-FLAT OUT_OF_LINE bool count_repeat_launch(word kernel) {
+bool count_repeat_launch(word kernel) {
     struct use *u = repeated(kernel, captures_open > 0);
     if (RARELY(!u || guarding))
         return false;

@@ -201,8 +201,9 @@ void log_pair(enum event event, uint32_t stack, const word *fields, size_t count
 }
 
 HOT void count_up(enum counter which, word amount) {
-    if (USUALLY(head))
-        atomic_fetch_add_explicit(&head[which], amount, memory_order_relaxed);
+    _Atomic word *counters = head;
+    if (USUALLY(counters))
+        atomic_fetch_add_explicit(&counters[which], amount, memory_order_relaxed);
 }
 
 HOT word counted(enum counter which) { return USUALLY(head) ? head[which] : 0; }

@@ -287,6 +287,8 @@ int cuLaunchKernel(struct kernel *k, int x, int y, int z, int bx, int by, int bz
     if (x + y + z + bx + by + bz + shared != 28 || stream != 8 || arguments != k || last != k)
         abort(); // an argument was lost on the way
     load_lazily(k);
+    if (capturing)
+        return 0;
     struct context *c = current;
     return resize_pool(c, k->frame > c->stack ? k->frame : c->stack,
                        k->extra > c->extra ? k->extra : c->extra);
