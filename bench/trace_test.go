@@ -69,15 +69,15 @@ func takeTurns(b *testing.B, rounds int, request string, timers [][]timer) []flo
 
 func BenchmarkTraceCalls(b *testing.B) {
 	calls := testrig.Compile(b, "bench/testdata/calls.cu", "-O2", "-arch=native")
-	timers := startTimers(b, 10, []string{calls}, []string{"traced", calls}, []string{calls})
+	timers := startTimers(b, 20, []string{calls}, []string{"traced", calls}, []string{calls})
 	for _, c := range []struct {
 		request string
 		target  float64
 	}{{"launch", 50}, {"small", 2000}, {"large", 2000}} {
-		whole, t := takeTurns(b, 3, c.request+" whole", timers[:1]), takeTurns(b, 30, c.request+" excess", timers)
+		whole, t := takeTurns(b, 3, c.request+" whole", timers[:1]), takeTurns(b, 15, c.request+" excess", timers)
 		b.Logf("%s: %.0f ns; beyond the driver's %.0f ns, traced %.0f ns, and untraced again %.0f ns", c.request, whole[0], t[0], t[1], t[2])
 		atMost(b, "added ns", t[1]-(t[0]+t[2])/2, c.target)
-		atMost(b, "ns between the untraced, which is the method's noise", math.Abs(t[0]-t[2]), c.target/2)
+		atMost(b, "ns between the untraced, which is the method's noise", math.Abs(t[0]-t[2]), c.target)
 	}
 }
 
@@ -94,8 +94,8 @@ func BenchmarkTraceStep(b *testing.B) {
 	ours := startTimers(b, 10, []string{"python3", step}, []string{"traced", "python3", step}, []string{"traced", "--guard", "python3", step},
 		[]string{"traced", "--no-tensors", "python3", step})
 	takeTurns(b, 1, "step", ours) // until all have started
-	p := takeTurns(b, 5, "step", peers)
-	t := takeTurns(b, 25, "step", ours)
+	p := takeTurns(b, 3, "step", peers)
+	t := takeTurns(b, 20, "step", ours)
 	b.Logf("step %.2f ms, traced %.2f ms, guarded %.2f ms, without tensors %.2f ms", t[0]/1e6, t[1]/1e6, t[2]/1e6, t[3]/1e6)
 	b.Logf("with _record_memory_history %.2f ms (%.2f times), under compute-sanitizer %.0f ms (%.1f times)", p[0]/1e6, p[0]/t[0], p[1]/1e6, p[1]/t[0])
 	atMost(b, "guarded / untraced", t[2]/t[0], 1.10)

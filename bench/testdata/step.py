@@ -1,8 +1,9 @@
-"""For each line of input, times the reference training step and prints nanoseconds.
+"""For each line of input, prints the median of three reference training steps, in nanoseconds.
 
 With the argument "history", PyTorch's own memory recorder is on.
 """
 
+import statistics
 import sys
 import time
 
@@ -17,17 +18,17 @@ optimizer = torch.optim.AdamW(model.parameters())
 batch = torch.randn(8, 128, 512, device="cuda")
 
 
-def step() -> None:
+def step() -> int:
+    start = time.perf_counter_ns()
     model(batch).square().mean().backward()
     optimizer.step()
     optimizer.zero_grad()
     torch.cuda.synchronize()
+    return time.perf_counter_ns() - start
 
 
 for _ in range(5):
     step()
 for _request in sys.stdin:
     step()  # to wake the processor and the GPU
-    start = time.perf_counter_ns()
-    step()
-    print(time.perf_counter_ns() - start, flush=True)
+    print(statistics.median(step() for _ in range(3)), flush=True)
