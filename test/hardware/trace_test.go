@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/gpumem/gpumem/internal/testrig"
@@ -28,9 +29,13 @@ type captured struct {
 	}
 }
 
+// capturePaths keeps each test to one path, as every TempDir is a new directory.
+var capturePaths sync.Map
+
 // capturePath names a test's capture. With KEEP_CAPTURES set, they are left in that directory.
 func capturePath(t *testing.T) string {
-	return filepath.Join(cmp.Or(os.Getenv("KEEP_CAPTURES"), t.TempDir()), filepath.Base(t.Name())+".gpumem")
+	path, _ := capturePaths.LoadOrStore(t, filepath.Join(cmp.Or(os.Getenv("KEEP_CAPTURES"), t.TempDir()), filepath.Base(t.Name())+".gpumem"))
+	return path.(string)
 }
 
 func reportAt(t *testing.T, path, at string) captured {
