@@ -33,7 +33,7 @@ var flags = []string{
 // hotFiles are what a tensor or a repeat launch runs through. They are compiled as one, so that each path can be
 // inlined into a short run of code: it starts with cold caches. Link-time optimisation isn't in every toolchain.
 var hotFiles = []string{
-	"src/hooks.c", "src/launch.c", "src/log.c", "src/process.c", "src/python.c",
+	"src/clock.c", "src/hooks.c", "src/launch.c", "src/log.c", "src/process.c", "src/python.c",
 	"src/recall.c", "src/stack.c", "src/table.c", "src/torch.c", "src/unwind.c",
 }
 

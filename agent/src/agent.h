@@ -271,9 +271,25 @@ void guard_forked(void);
 void *find_opencl(const char *symbol, const void *wrapper);
 void opencl_forked(void);
 
-// log.c
+// clock.c
 
 word now_ns(void);
+// Returns the time for a record, which is never before the last one's. The log's lock is held.
+word time_of(enum event);
+
+// spool.c
+
+// Returns whether there is a spool.
+bool spool_configure(void);
+void log_status(enum status);
+// These return a file's mapping, or NULL with errno set. The log's lock is held.
+void *spool_start_stream(void);
+void *spool_segment(word number);
+// Lets go of the parent's files, and returns whether there is a spool.
+bool spool_forked(void);
+
+// log.c
+
 // Takes the log's lock, which is taken last. It fails, without the lock, if nothing can be recorded.
 bool log_lock(void);
 void log_unlock(void);
@@ -285,14 +301,14 @@ void log_event(enum event, uint32_t stack, const word *fields, size_t count, con
 // Logs two strings as one text, with a zero between.
 void log_pair(enum event, uint32_t stack, const word *fields, size_t count, const char *first,
               const char *second);
-void count_up(enum counter, word);
+// Returns false if the stream hasn't started, and so has no counters.
+bool count_up(enum counter, word);
 word counted(enum counter);
 // Returns whether there is a spool to record to.
 bool log_configure(void);
 // Returns false once it is known that nothing can be recorded.
 bool log_wanted(void);
 bool log_started(void);
-void log_status(enum status);
 void log_before_fork(void);
 void log_after_fork(bool child);
 // Stops recording, without the lock.
@@ -371,5 +387,7 @@ typedef struct {
 
 // Lists the calling thread's Python frames, innermost first, and returns how many.
 size_t python_frames(python_frame frames[MAX_PYTHON]);
+// Returns a hash that tells those frames from any others, or 0 if there are none. It is the cheaper.
+word python_digest(void);
 // Logs a frame that python_frames has just listed. The log's lock is held.
 void python_describe(python_frame, word id);

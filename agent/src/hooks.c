@@ -25,8 +25,13 @@ enum {
 
 THREAD_LOCAL bool inside;
 
+// Naming errno is a call into libc.
+static THREAD_LOCAL int *errno_place;
+
 HOT bool enter(int *error_number) {
-    *error_number = errno;
+    if (RARELY(!errno_place))
+        errno_place = &errno;
+    *error_number = *errno_place;
     if (RARELY(inside || !agent_start()))
         return false;
     return inside = true;
@@ -34,7 +39,7 @@ HOT bool enter(int *error_number) {
 
 HOT void leave(int error_number) {
     inside = false;
-    errno = error_number;
+    *errno_place = error_number;
 }
 
 HOT bool forward(call *c) {

@@ -1,102 +1,45 @@
-// Appends records to mapped files in the spool, where they outlive a SIGKILL.
-//
-// A process's stream is a head file of counters, and numbered segments. Readers go no further than the
-// committed count, which moves only past whole records.
+// Appends records to this process's stream. Readers go no further than the committed count, which moves only
+// past whole records.
 #include "agent.h"
-#include <fcntl.h>
-#include <limits.h>
-#include <pthread.h>
 #include <stdio.h>
-#include <sys/file.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
-enum { MAX_TEXT = 8192, NAME_ROOM = 64 };
+enum { MAX_TEXT = 8192 };
 
-static HOT_DATA pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static char spool[PATH_MAX - 2 * NAME_ROOM], stream[NAME_ROOM];
-static HOT_DATA word max_segments, written;
+static HOT_DATA _Atomic int locked;
+static HOT_DATA word written;
 static HOT_DATA _Atomic word *_Atomic head;
 static HOT_DATA char *segment;
 static HOT_DATA _Atomic bool stopped;
 
-HOT word now_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000000ull + now.tv_nsec;
-}
-
-bool log_configure(void) {
-    const char *directory = getenv("GPUMEM_SPOOL"), *limit = getenv("GPUMEM_SPOOL_SEGMENTS");
-    if ((stopped = !directory || !limit || strlen(directory) >= sizeof spool))
-        return false;
-    strcpy(spool, directory);
-    max_segments = strtoull(limit, NULL, 10);
-    return true;
-}
-
-// Writing past the limit on file size would raise SIGXFSZ.
-static bool may_write(size_t bytes) {
-    struct rlimit limit;
-    return getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur >= bytes;
-}
-
-void log_status(enum status which) {
-    static _Atomic unsigned told;
-    if (!spool[0] || atomic_fetch_or(&told, 1u << which) >> which & 1 || !may_write(which + 1))
-        return;
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/status", spool);
-    int fd = open(path, O_WRONLY | O_CLOEXEC);
-    if (fd >= 0) {
-        (void)!pwrite(fd, "\1", 1, which);
-        close(fd);
+// A mutex's release would wait for the record to reach the cache. This lock's is a plain store, and wakes
+// nobody, so waiters look again after a nap. Naps lengthen, or many waiters would crowd out the holder. They
+// aren't nanosleep's, where a thread can be cancelled.
+static COLD void wait_for_lock(void) {
+    enum { SPINS = 2000, FIRST_NAP_NS = 20000, LONG_NAP_NS = 2000000, FUTEX_WAIT_PRIVATE = 128 };
+    int error_number = errno;
+    for (long nap_ns = FIRST_NAP_NS;; nap_ns *= nap_ns < LONG_NAP_NS ? 2 : 1) {
+        for (int i = 0; i < SPINS; i++)
+            if (!locked && !atomic_exchange(&locked, true)) {
+                errno = error_number;
+                return;
+            }
+        syscall(SYS_futex, &locked, FUTEX_WAIT_PRIVATE, true, &(struct timespec){.tv_nsec = nap_ns});
     }
 }
 
-static const char *segment_path(char path[PATH_MAX], word number) {
-    snprintf(path, PATH_MAX, "%s/%s.%llu", spool, stream, (unsigned long long)number);
-    return path;
+static void take_lock(void) {
+    if (RARELY(atomic_exchange_explicit(&locked, true, memory_order_acquire)))
+        wait_for_lock();
 }
 
-// Blocks are reserved first, or a full disk would mean SIGBUS. The mapping keeps the file's lock, which tells
-// readers that its writer lives. If every page will be used, they are made at once: a write does that in a
-// third of the time that faults take, for it gets large pages of the file cache.
-static void *map_new(const char *path, size_t bytes, bool populate) {
-    enum { POPULATE_WRITE = 23 }; // which older headers lack, and older kernels ignore
-    static char zeros[SEGMENT_BYTES];
-    if (!may_write(bytes)) {
-        errno = EFBIG;
-        return NULL;
-    }
-    int cancellation, fd;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
-    void *memory = MAP_FAILED;
-    if ((fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600)) >= 0) {
-        flock(fd, LOCK_SH);
-        while ((errno = posix_fallocate(fd, 0, bytes)) == EINTR) {
-        }
-        if (errno == 0)
-            memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-        if (memory != MAP_FAILED && populate && write(fd, zeros, bytes) > 0)
-            madvise(memory, bytes, POPULATE_WRITE);
-        close(fd);
-    }
-    pthread_setcancelstate(cancellation, NULL);
-    return memory == MAP_FAILED ? NULL : memory;
-}
+bool log_configure(void) { return !(stopped = !spool_configure()); }
 
 static bool next_segment(void) {
-    char path[PATH_MAX];
-    word number = written / SEGMENT_BYTES;
-    if (segment)
-        munmap(segment, SEGMENT_BYTES);
-    bool backlog = number >= max_segments && access(segment_path(path, number - max_segments), F_OK) == 0;
-    segment = backlog ? NULL : map_new(segment_path(path, number), SEGMENT_BYTES, number > 0);
-    if (!segment) {
-        head[COUNTER_STOPPED] = backlog ? ENOBUFS : errno ? errno : EIO;
+    if (!(segment = spool_segment(written / SEGMENT_BYTES))) {
+        head[COUNTER_STOPPED] = errno ? errno : EIO;
         stopped = true;
     }
     return segment;
@@ -113,10 +56,7 @@ static OUT_OF_LINE void append(const void *data, size_t bytes) {
 static void commit(void) { atomic_store_explicit(&head[COUNTER_COMMITTED], written, memory_order_release); }
 
 static COLD void start_stream(void) {
-    char path[PATH_MAX];
-    snprintf(stream, sizeof stream, "%d-%llu", getpid(), (unsigned long long)now_ns());
-    snprintf(path, sizeof path, "%s/%s.head", spool, stream);
-    if ((head = map_new(path, HEAD_BYTES, false))) {
+    if ((head = spool_start_stream())) {
         describe_process();
     } else {
         stopped = true;
@@ -131,8 +71,8 @@ bool log_started(void) { return head; }
 HOT bool log_lock(void) {
     if (RARELY(stopped))
         return false;
-    pthread_mutex_lock(&lock);
-    if (!head && !stopped)
+    take_lock();
+    if (RARELY(!head) && !stopped)
         start_stream();
     if (USUALLY(!stopped))
         return true;
@@ -140,24 +80,7 @@ HOT bool log_lock(void) {
     return false;
 }
 
-HOT void log_unlock(void) { pthread_mutex_unlock(&lock); }
-
-// Reading the clock would be half of a tensor's cost. So one that follows the last reading within about
-// 0.1 ms, by the processor's own counter, shares it.
-static inline word time_of(enum event event) {
-    static HOT_DATA word last_ns;
-#ifdef __x86_64__
-    enum { SHARED_CYCLES = 1 << 18 };
-    static HOT_DATA word read_at;
-    word cycles = event == EVENT_TENSOR ? __builtin_ia32_rdtsc() : read_at;
-    if (event == EVENT_TENSOR && USUALLY(cycles - read_at < SHARED_CYCLES))
-        return last_ns;
-    read_at = cycles;
-#else
-    (void)event;
-#endif
-    return last_ns = now_ns();
-}
+HOT void log_unlock(void) { atomic_store_explicit(&locked, false, memory_order_release); }
 
 static OUT_OF_LINE void append_record(struct record record, const word *fields, const char *text) {
     append(&record, sizeof record);
@@ -200,27 +123,27 @@ void log_pair(enum event event, uint32_t stack, const word *fields, size_t count
     log_event(event, stack, fields, count, text, bytes < sizeof text ? bytes : sizeof text - 1);
 }
 
-HOT void count_up(enum counter which, word amount) {
+HOT bool count_up(enum counter which, word amount) {
     _Atomic word *counters = head;
     if (USUALLY(counters))
         atomic_fetch_add_explicit(&counters[which], amount, memory_order_relaxed);
+    return counters;
 }
 
-HOT word counted(enum counter which) { return USUALLY(head) ? head[which] : 0; }
+HOT word counted(enum counter which) {
+    _Atomic word *counters = head;
+    return USUALLY(counters) ? counters[which] : 0;
+}
 
-void log_before_fork(void) { pthread_mutex_lock(&lock); }
+void log_before_fork(void) { take_lock(); }
 
 // A child must not write to its parent's files. It starts its own stream if it ever has something to say.
 void log_after_fork(bool child) {
     if (child) {
-        if (head)
-            munmap((void *)head, HEAD_BYTES);
-        if (segment)
-            munmap(segment, SEGMENT_BYTES);
         head = NULL;
         segment = NULL;
         written = 0;
-        stopped = !spool[0];
+        stopped = !spool_forked();
     }
     log_unlock();
 }

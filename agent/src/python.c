@@ -10,6 +10,8 @@
 #include <unistd.h>
 
 enum { NONE = -1, TYPE_AT = 8, LENGTH_AT = 16, STRING_STATE_AT = 32, FIRST_MINOR = 9 };
+// A walk has this many steps for each frame that it may list, since some frames aren't listed.
+enum { STEPS_PER_FRAME = 4 };
 
 // Byte offsets in 64-bit CPython.
 static const struct layout {
@@ -28,7 +30,7 @@ static const struct layout {
 
 enum { UNSOUGHT, BUSY, UNCONFIRMED, CONFIRMED, UNUSABLE };
 static HOT_DATA _Atomic int trust;
-static HOT_DATA const struct layout *layout;
+static HOT_DATA struct layout layout;
 static HOT_DATA int minor;
 static HOT_DATA const char *(*thread_state)(void);
 static HOT_DATA int (*line_at)(const void *, int), (*is_running)(void), (*is_finalizing)(void);
@@ -56,7 +58,7 @@ static COLD int find_interpreter(void) {
     if (minor < FIRST_MINOR || minor >= FIRST_MINOR + (int)COUNT(layouts) || strstr(text, "free-threading") ||
         !thread_state || !line_at || !is_running || !is_finalizing || !code_type || !string_type)
         return give_up("is a version or a build whose layout isn't known");
-    layout = &layouts[minor - FIRST_MINOR];
+    layout = layouts[minor - FIRST_MINOR];
     return UNCONFIRMED;
 }
 
@@ -85,66 +87,103 @@ static COLD word read_safely(word address) {
 // is known by its file name's length and the start of its table of lines.
 static word module_digest(word code, word filename, reader *get) {
     enum { BYTES_DATA_AT = 32, DIGESTED = 64 };
-    word lines = get(code + layout->name + (minor < 11 ? 8 : 16)), length = get(lines + LENGTH_AT);
+    word lines = get(code + layout.name + (minor < 11 ? 8 : 16)), length = get(lines + LENGTH_AT);
     word digest = mix(get(filename + LENGTH_AT), length);
     for (word at = 0; at < length && at < DIGESTED; at += sizeof(word))
         digest = mix(digest, get(lines + BYTES_DATA_AT + at));
     return digest;
 }
 
+// A code object's address is reused after it goes, so more than that identifies a frame.
+static inline word identity_of(word code, word instruction, reader *get) {
+    word filename = get(code + layout.filename);
+    uint32_t first_line = get(code + layout.first_line);
+    word identity = mix(mix(code, filename), get(code + layout.name)) ^ (instruction << 32 | first_line);
+    return RARELY(first_line <= 1) ? mix(identity, module_digest(code, filename, get)) : identity;
+}
+
+static inline word innermost_frame(word thread, reader *get) {
+    word frame = get(thread + layout.frame);
+    return frame && layout.then != NONE ? get(frame + layout.then) : frame;
+}
+
+// The interpreter makes these for itself, each time that it is called from C.
+static inline bool is_entry_frame(word frame, reader *get) {
+    return minor >= 12 && (uint8_t)get(frame + layout.owner) >= 3;
+}
+
+// Returns 0 if the layout doesn't hold.
+static inline word code_of(word frame, reader *get) {
+    word code = get(frame + layout.code) & ~7ull;
+    return USUALLY(code && get(code + TYPE_AT) == code_type) ? code : 0;
+}
+
 // Returns how many frames it listed, or NONE if the layout doesn't hold.
-static inline __attribute__((always_inline)) int walk(word thread, python_frame *frames, int room,
-                                                      reader *get) {
-    const struct layout *l = layout;
-    word frame = get(thread + l->frame);
-    if (frame && l->then != NONE)
-        frame = get(frame + l->then);
+static int walk(word thread, python_frame *frames, int room, reader *get) {
+    word frame = innermost_frame(thread, get);
     int count = 0;
-    for (int steps = 0; frame && count < room && steps < 4 * room;
-         frame = get(frame + l->previous), steps++) {
-        if (RARELY(frame == UNKNOWN))
+    for (int steps = 0; frame && count < room && steps < STEPS_PER_FRAME * room;
+         frame = get(frame + layout.previous), steps++) {
+        if (frame == UNKNOWN)
             return NONE;
-        if (minor >= 12 && (uint8_t)get(frame + l->owner) >= 3)
-            continue; // the interpreter's own entry frames
-        word code = get(frame + l->code) & ~7ull, instruction = get(frame + l->instruction);
-        if (RARELY(!code || get(code + TYPE_AT) != code_type))
+        if (is_entry_frame(frame, get))
+            continue;
+        word code = code_of(frame, get), instruction = get(frame + layout.instruction);
+        if (!code)
             return NONE;
-        word filename = get(code + l->filename), name = get(code + l->name);
-        int64_t offset = l->bytecode == NONE ? (int64_t)(int)instruction * (minor == 10 ? 2 : 1)
-                                             : (int64_t)(instruction - code - l->bytecode);
-        if (RARELY(l->bytecode != NONE && (offset < -2 || offset > 2 * (int64_t)get(code + LENGTH_AT))))
+        word filename = get(code + layout.filename), name = get(code + layout.name);
+        int64_t offset = layout.bytecode == NONE ? (int64_t)(int)instruction * (minor == 10 ? 2 : 1)
+                                                 : (int64_t)(instruction - code - layout.bytecode);
+        if (layout.bytecode != NONE && (offset < -2 || offset > 2 * (int64_t)get(code + LENGTH_AT)))
             return NONE;
-        if (RARELY(filename == name) && minor >= 13)
+        if (filename == name && minor >= 13)
             continue; // the trampoline that checks what __init__ returned
         if (get == read_safely &&
             (get(filename + TYPE_AT) != string_type || get(name + TYPE_AT) != string_type))
             return NONE;
-        // A code object's address is reused after it goes, so more than that identifies it.
-        uint32_t first_line = get(code + l->first_line);
-        word identity = mix(mix(mix(code, filename), name), (word)offset << 32 | first_line);
-        if (RARELY(first_line <= 1))
-            identity = mix(identity, module_digest(code, filename, get));
-        frames[count++] = (python_frame){(const char *)code, offset, identity};
+        frames[count++] =
+            (python_frame){(const char *)code, offset, mix(0, identity_of(code, instruction, get))};
     }
     return count;
 }
 
-static COLD void confirm(word thread, python_frame *frames) {
-    int count = walk(thread, frames, 8, read_safely);
-    if (count != 0)
-        trust = count > 0 ? CONFIRMED : give_up("doesn't have the expected layout");
-}
-
-HOT size_t python_frames(python_frame frames[MAX_PYTHON]) {
+// Returns whether the layout can be trusted now.
+static COLD bool confirm(void) {
     if (trust == UNSOUGHT && atomic_compare_exchange_strong(&trust, &(int){UNSOUGHT}, BUSY))
         trust = find_interpreter();
-    if ((trust != CONFIRMED && (trust != UNCONFIRMED || !is_running())) || is_finalizing())
-        return 0;
-    word thread = (word)thread_state();
-    if (thread && trust == UNCONFIRMED)
-        confirm(thread, frames);
-    int count = thread && trust == CONFIRMED ? walk(thread, frames, MAX_PYTHON, read_plainly) : 0;
+    word thread = trust == UNCONFIRMED && is_running() && !is_finalizing() ? (word)thread_state() : 0;
+    python_frame frames[8];
+    int count = thread ? walk(thread, frames, COUNT(frames), read_safely) : 0;
+    if (count != 0)
+        trust = count > 0 ? CONFIRMED : give_up("doesn't have the expected layout");
+    return trust == CONFIRMED;
+}
+
+// Returns the calling thread's state if it can be read, or else 0.
+static inline word readable_thread(void) {
+    bool trusted = USUALLY(trust == CONFIRMED) || (trust != UNUSABLE && confirm());
+    return trusted && USUALLY(!is_finalizing()) ? (word)thread_state() : 0;
+}
+
+size_t python_frames(python_frame frames[MAX_PYTHON]) {
+    word thread = readable_thread();
+    int count = thread ? walk(thread, frames, MAX_PYTHON, read_plainly) : 0;
     return count > 0 ? count : 0;
+}
+
+HOT word python_digest(void) {
+    reader *const get = read_plainly;
+    word thread = readable_thread(), frame = thread ? innermost_frame(thread, get) : 0, digest = 0;
+    for (int steps = 0; frame && steps < STEPS_PER_FRAME * MAX_PYTHON;
+         frame = get(frame + layout.previous), steps++) {
+        if (is_entry_frame(frame, get))
+            continue;
+        word code = code_of(frame, get);
+        if (RARELY(!code))
+            return 0;
+        digest = mix(digest, identity_of(code, get(frame + layout.instruction), get));
+    }
+    return digest;
 }
 
 // Appends a str as UTF-8. The interpreter's own conversion would allocate, which needs the GIL.
@@ -153,7 +192,7 @@ static char *append_string(char *out, const char *end, const char *string) {
     uint32_t bits = read_plainly((word)string + STRING_STATE_AT);
     size_t width = bits >> 2 & 7, length = bits & COMPACT ? read_plainly((word)string + LENGTH_AT) : 0;
     const char *data =
-        string + layout->ascii + (bits & ASCII ? 0 : UTF8_FIELDS + (minor < 12 ? WIDE_LENGTH : 0));
+        string + layout.ascii + (bits & ASCII ? 0 : UTF8_FIELDS + (minor < 12 ? WIDE_LENGTH : 0));
     for (size_t i = 0; i < length && width <= 4; i++) {
         uint32_t point = 0;
         memcpy(&point, data + i * width, width);
@@ -165,8 +204,8 @@ static char *append_string(char *out, const char *end, const char *string) {
 
 void python_describe(python_frame frame, word id) {
     char text[2048];
-    char *end = append_string(text, text + 1536, *(char **)(frame.code + layout->filename));
+    char *end = append_string(text, text + 1536, *(char **)(frame.code + layout.filename));
     *end++ = 0;
-    end = append_string(end, text + sizeof text, *(char **)(frame.code + layout->name));
+    end = append_string(end, text + sizeof text, *(char **)(frame.code + layout.name));
     log_locked(EVENT_PYTHON_FRAME, 0, FIELDS(id, line_at(frame.code, frame.offset)), text, end - text);
 }

@@ -29,26 +29,24 @@ static word frame_id(python_frame frame) {
     return id;
 }
 
-static inline word digest_of(word native, const python_frame *python, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        native = mix(native, python[i].identity);
-    return native | 1;
-}
+static inline word digest_of(word native, word python) { return mix(native, python) | 1; }
 
 // Walks a stack that wasn't recalled, or hasn't a number. The lock is let go meanwhile.
-static OUT_OF_LINE bool learn(const word *frame, bool with_native, bool recalled, const python_frame *python,
-                              size_t scripted, uint32_t *number) {
+static OUT_OF_LINE bool learn(const word *frame, bool with_native, bool recalled, word python_hash,
+                              uint32_t *number) {
     log_unlock();
+    python_frame python[MAX_PYTHON];
+    size_t scripted = python_hash ? python_frames(python) : 0;
     word fields[1 + MAX_NATIVE + MAX_PYTHON], hash = 1;
     const word *places[MAX_NATIVE];
-    size_t native = fields[0] = with_native ? unwind(fields + 1, places) : 0;
+    size_t native = fields[0] = with_native || !scripted ? unwind(fields + 1, places) : 0;
     for (size_t i = 1; i <= native; i++)
         hash = mix(hash, fields[i]) | 1;
     if (!log_lock())
         return false;
     if (!recalled)
         remember(frame, places, native, hash);
-    hash = digest_of(hash, python, scripted);
+    hash = digest_of(hash, python_hash);
     *number = table_get(&stacks, hash);
     if (!*number && stacks.used < MAX_STACKS && table_put(&stacks, hash, stacks.used + 1)) {
         for (size_t i = 0; i < scripted; i++)
@@ -61,17 +59,18 @@ static OUT_OF_LINE bool learn(const word *frame, bool with_native, bool recalled
 FLAT OUT_OF_LINE bool lock_with_stack(bool always_native, uint32_t *number) {
     if (RARELY(!log_wanted()))
         return false;
-    python_frame python[MAX_PYTHON];
-    size_t scripted = python_frames(python);
-    bool with_native = always_native || !scripted;
+    word python_hash = python_digest();
+    bool with_native = always_native || !python_hash;
     const word *frame = __builtin_frame_address(0);
     if (with_native)
         stack_above(frame); // its first call may allocate, so not under the lock
     if (RARELY(!log_lock()))
         return false;
     word hash = with_native ? recall(frame) : 1;
-    *number = hash ? number_of(digest_of(hash, python, scripted)) : 0;
-    return USUALLY(*number) || learn(frame, with_native, hash, python, scripted, number);
+    *number = hash ? number_of(digest_of(hash, python_hash)) : 0;
+    bool has_lock = USUALLY(*number) || learn(frame, with_native, hash, python_hash, number);
+    __asm__ volatile("" ::: "memory"); // not a tail call, which would give up this frame
+    return has_lock;
 }
 
 HOT uint32_t stack_here(void) {

@@ -50,8 +50,8 @@ FLAT void report_usage(void *address, int64_t change, word allocated, word reser
         }
         leave(error_number);
     }
-    usage_report *real = known ? known : original(&known, USAGE);
-    if (real)
+    usage_report *real = known;
+    if (USUALLY(real) || (real = original(&known, USAGE)))
         real(address, change, allocated, reserved, device);
 }
 

@@ -22,6 +22,8 @@ const (
 
 	headSuffix, headBytes = ".head", 4096
 	statusFile            = "status"
+	// spentSuffix marks a segment that has been recorded. Its agent may rename it, and write over it.
+	spentSuffix = ".spent"
 )
 
 // Spool is such a directory.
@@ -145,12 +147,7 @@ func (s Spool) Read(stream string, offset int64, head Head, buffer []byte) ([]by
 	buffer = slices.Grow(buffer[:0], SegmentBytes)[:max(min(head.Committed-offset, SegmentBytes), 0)]
 	for rest := buffer; len(rest) > 0; {
 		part := rest[:min(int64(len(rest)), SegmentBytes-offset%SegmentBytes)]
-		file, err := os.Open(s.segment(stream, offset/SegmentBytes))
-		if err != nil {
-			return nil, err
-		}
-		_, err = file.ReadAt(part, offset%SegmentBytes)
-		if err = errors.Join(err, file.Close()); err != nil {
+		if err := readSegment(s.segment(stream, offset/SegmentBytes), part, offset%SegmentBytes); err != nil {
 			return nil, err
 		}
 		rest, offset = rest[len(part):], offset+int64(len(part))
@@ -158,18 +155,37 @@ func (s Spool) Read(stream string, offset int64, head Head, buffer []byte) ([]by
 	return buffer[:event.Whole(buffer)], nil
 }
 
-// Drop deletes the segments that lie wholly before an offset.
-func (s Spool) Drop(stream string, offset int64) {
-	for number := offset/SegmentBytes - 1; number >= 0; number-- {
-		if errors.Is(os.Remove(s.segment(stream, number)), fs.ErrNotExist) {
-			return
-		}
+// readSegment fails if the segment has lost its name meanwhile, for it may then have been written over.
+func readSegment(path string, part []byte, offset int64) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
 	}
+	_, err = file.ReadAt(part, offset)
+	_, gone := os.Stat(path)
+	return errors.Join(err, gone, file.Close())
+}
+
+// Drop gives up the segments that lie wholly before an offset. The last is left for its agent to use again.
+func (s Spool) Drop(stream string, offset int64) {
+	last := offset/SegmentBytes - 1
+	if path := s.segment(stream, last); os.Rename(path, path+spentSuffix) != nil {
+		_ = os.Remove(path) // a full disk may refuse a new name
+	}
+	s.removeThrough(stream, last-1)
+}
+
+// removeThrough deletes a segment, and those before it.
+func (s Spool) removeThrough(stream string, number int64) {
+	for number >= 0 && !errors.Is(os.Remove(s.segment(stream, number)), fs.ErrNotExist) {
+		number--
+	}
+	_ = os.Remove(s.segment(stream, number) + spentSuffix) // unless its agent took it
 }
 
 // DropStream deletes a finished stream that has been read to its end, at offset.
 func (s Spool) DropStream(stream string, offset int64) {
-	s.Drop(stream, offset)
+	s.removeThrough(stream, offset/SegmentBytes-1)
 	// What is left goes with the spool.
 	_, _ = os.Remove(s.segment(stream, offset/SegmentBytes)), os.Remove(s.path(stream+headSuffix))
 }

@@ -1,0 +1,100 @@
+package agent_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gpumem/gpumem/agent"
+	"github.com/gpumem/gpumem/internal/capture"
+	"github.com/gpumem/gpumem/internal/spool"
+	"github.com/gpumem/gpumem/internal/testrig"
+)
+
+func TestTensorsAreTimedInOrderAndNeverInTheFuture(t *testing.T) {
+	m := newMachine(t, "gpu\n")
+	c, output := record(t, m, strictAgent(t, "cc"), script(t, m, pythons()[0], "times.py"))
+	var bounds map[int64][2]int64
+	testrig.Must(t, json.Unmarshal([]byte(output), &bounds))
+	times := map[int64]int64{}
+	for _, b := range c.Streams[0].Process.Tensors {
+		times[b.Bytes] = b.Time
+	}
+	const slewNanos, closeNanos = 2_000, 20_000
+	early := 0
+	for size, b := range bounds {
+		if times[size] > b[1]+slewNanos || times[size] < times[size-1] {
+			t.Fatalf("tensor %d, made within %v, is timed at %d, and the one before at %d", size, b, times[size], times[size-1])
+		}
+		if times[size] < b[0]-closeNanos {
+			early++
+		}
+	}
+	// A thread that is put aside while it reads the clock spoils the next two milliseconds.
+	if len(times) != 3999 || early > len(times)/2 {
+		t.Errorf("of %d tensors, %d are timed early", len(times), early)
+	}
+}
+
+func TestSegmentsAreWrittenOverOnlyOnceRecorded(t *testing.T) {
+	m, path := newMachine(t, "gpu\n"), filepath.Join(t.TempDir(), "test.gpumem")
+	recorder, err := capture.Create(path, capture.Info{}, capture.DefaultMaxBytes)
+	testrig.Must(t, err)
+	cmd := script(t, m, pythons()[0], "batches.py")
+	cmd.Env = append(agent.Preload(append(cmd.Environ(), "LD_LIBRARY_PATH="+m.Root), strictAgent(t, "cc")), recorder.Environment()...)
+	cmd.Stderr = os.Stderr
+	requests, _ := cmd.StdinPipe()
+	answers, _ := cmd.StdoutPipe()
+	testrig.Must(t, cmd.Start())
+	t.Cleanup(func() { _, _ = requests.Close(), cmd.Wait() })
+
+	// Batch N ends in segment N. The recorder keeps up with the first four, falls behind, and catches up.
+	const batches = 10
+	var segments [batches + 1]os.FileInfo
+	for n := 1; n <= batches; n++ {
+		_, _ = fmt.Fprintln(requests, n) // the answer fails too
+		_, err := fmt.Fscanln(answers, new(string))
+		testrig.Must(t, err)
+		segments[n] = holdSegment(t, path+spool.Suffix, n)
+		if n <= 4 || n >= 8 {
+			testrig.Must(t, recorder.Drain())
+		}
+	}
+	_, _, refusal := unix.Syscall(unix.SYS_MADVISE, 0, 0, unix.MADV_POPULATE_WRITE)
+	canReuse := refusal == 0 // from Linux 5.14
+	for n := 3; n <= batches; n++ {
+		if want := canReuse && (n <= 5 || n >= 9); os.SameFile(segments[n], segments[n-2]) != want {
+			t.Errorf("whether segment %d is segment %d's file should be %v", n, n-2, want)
+		}
+	}
+	if left, _ := os.ReadDir(path + spool.Suffix); len(left) != 4 {
+		t.Errorf("the spool holds %v, want its status, a head and two segments", left)
+	}
+
+	var kept []int64
+	for _, b := range recorder.Finish(capture.End{}).Streams[0].Process.Tensors {
+		kept = append(kept, b.Bytes)
+	}
+	if slices.Sort(kept); !slices.Equal(kept, []int64{1, 2, 3, 4, 5, 6, 7, 8, 9, 10}) {
+		t.Errorf("the tensors kept have %v bytes", kept)
+	}
+}
+
+// holdSegment keeps a segment open, so that no other file gets its inode.
+func holdSegment(t *testing.T, directory string, number int) os.FileInfo {
+	names, _ := filepath.Glob(fmt.Sprint(directory, "/*.", number))
+	if len(names) != 1 {
+		t.Fatalf("segment %d is %q", number, names)
+	}
+	file, err := os.Open(names[0])
+	testrig.Must(t, err)
+	t.Cleanup(func() { _ = file.Close() })
+	info, err := file.Stat()
+	testrig.Must(t, err)
+	return info
+}

@@ -1,0 +1,121 @@
+// The spool's files. They are mapped, so what is written outlives a SIGKILL.
+//
+// A process's stream is a head file of counters, and numbered segments.
+#include "agent.h"
+#include <fcntl.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum { NAME_ROOM = 64 };
+enum { POPULATE_WRITE = 23 }; // which older headers lack, and kernels before 5.14 refuse
+
+static char spool[PATH_MAX - 2 * NAME_ROOM], stream[NAME_ROOM];
+static word max_segments;
+// The last two segments are kept, by the parity of their numbers.
+static void *head_mapping, *segment_mappings[2];
+
+bool spool_configure(void) {
+    const char *directory = getenv("GPUMEM_SPOOL"), *limit = getenv("GPUMEM_SPOOL_SEGMENTS");
+    if (!directory || !limit || strlen(directory) >= sizeof spool)
+        return false;
+    strcpy(spool, directory);
+    max_segments = strtoull(limit, NULL, 10);
+    return true;
+}
+
+// Writing past the limit on file size would raise SIGXFSZ.
+static bool may_write(size_t bytes) {
+    struct rlimit limit;
+    return getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur >= bytes;
+}
+
+void log_status(enum status which) {
+    static _Atomic unsigned told;
+    if (!spool[0] || atomic_fetch_or(&told, 1u << which) >> which & 1 || !may_write(which + 1))
+        return;
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/status", spool);
+    int fd = open(path, O_WRONLY | O_CLOEXEC);
+    if (fd >= 0) {
+        (void)!pwrite(fd, "\1", 1, which);
+        close(fd);
+    }
+}
+
+static const char *segment_path(char path[PATH_MAX], word number, const char *suffix) {
+    snprintf(path, PATH_MAX, "%s/%s.%llu%s", spool, stream, (unsigned long long)number, suffix);
+    return path;
+}
+
+// Blocks are reserved first, or a full disk would mean SIGBUS. The mapping keeps the file's lock, which tells
+// readers that its writer lives. If every page will be used, they are made at once: a write does that in a
+// third of the time that faults take, for it gets large pages of the file cache.
+static void *map_new(const char *path, size_t bytes, bool populate) {
+    static char zeros[SEGMENT_BYTES];
+    if (!may_write(bytes)) {
+        errno = EFBIG;
+        return NULL;
+    }
+    int cancellation, fd;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
+    void *memory = MAP_FAILED;
+    if ((fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600)) >= 0) {
+        flock(fd, LOCK_SH);
+        while ((errno = posix_fallocate(fd, 0, bytes)) == EINTR) {
+        }
+        if (errno == 0)
+            memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+        if (memory != MAP_FAILED && populate && write(fd, zeros, bytes) > 0)
+            madvise(memory, bytes, POPULATE_WRITE);
+        close(fd);
+    }
+    pthread_setcancelstate(cancellation, NULL);
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
+static void unmap(void **mapping, size_t bytes) {
+    if (*mapping)
+        munmap(*mapping, bytes);
+    *mapping = NULL;
+}
+
+void *spool_start_stream(void) {
+    char path[PATH_MAX];
+    snprintf(stream, sizeof stream, "%d-%llu", getpid(), (unsigned long long)now_ns());
+    snprintf(path, sizeof path, "%s/%s.head", spool, stream);
+    return head_mapping = map_new(path, HEAD_BYTES, false);
+}
+
+// A new file stops the program for a millisecond or two. So if the recorder has finished with the last but
+// one, that is written over. Its blocks are claimed again first, for a file system that copies on write.
+static bool reuse(void *mapping, word number) {
+    char spent[PATH_MAX], path[PATH_MAX];
+    return access(segment_path(spent, number - 2, ".spent"), F_OK) == 0 &&
+           madvise(mapping, SEGMENT_BYTES, POPULATE_WRITE) == 0 &&
+           rename(spent, segment_path(path, number, "")) == 0;
+}
+
+void *spool_segment(word number) {
+    char path[PATH_MAX];
+    if (number >= max_segments && access(segment_path(path, number - max_segments, ""), F_OK) == 0) {
+        errno = ENOBUFS;
+        return NULL;
+    }
+    void **mapping = &segment_mappings[number % 2];
+    if (*mapping && reuse(*mapping, number))
+        return *mapping;
+    unmap(mapping, SEGMENT_BYTES);
+    return *mapping = map_new(segment_path(path, number, ""), SEGMENT_BYTES, number > 0);
+}
+
+bool spool_forked(void) {
+    unmap(&head_mapping, HEAD_BYTES);
+    for (size_t i = 0; i < COUNT(segment_mappings); i++)
+        unmap(&segment_mappings[i], SEGMENT_BYTES);
+    return spool[0];
+}
