@@ -4,14 +4,16 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"testing"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gpumem/gpumem/agent"
 	"github.com/gpumem/gpumem/internal/capture"
+	"github.com/gpumem/gpumem/internal/event"
+	"github.com/gpumem/gpumem/internal/ledger"
 	"github.com/gpumem/gpumem/internal/spool"
 	"github.com/gpumem/gpumem/internal/testrig"
 )
@@ -41,12 +43,38 @@ func TestTensorsAreTimedInOrderAndNeverInTheFuture(t *testing.T) {
 	}
 }
 
-func TestSegmentsAreWrittenOverOnlyOnceRecorded(t *testing.T) {
-	m, path := newMachine(t, "gpu\n"), filepath.Join(t.TempDir(), "test.gpumem")
-	recorder, err := capture.Create(path, capture.Info{}, capture.DefaultMaxBytes)
+// launchCounts watches the count of launches that tensors carry.
+type launchCounts struct{ latest, falls int64 }
+
+func (*launchCounts) Freed(*ledger.Process, *ledger.Buffer) {}
+
+func (c *launchCounts) Applied(_ *ledger.Process, e event.Event) {
+	if e.Type == event.Tensor {
+		if e.Count(5) < c.latest {
+			c.falls++
+		}
+		c.latest = e.Count(5)
+	}
+}
+
+func TestAnotherThreadNeverSeesTheLaunchCountFall(t *testing.T) {
+	m := newMachine(t, "gpu\n")
+	installTorch(t, m)
+	program := filepath.Join(m.Root, "launches")
+	run(t, "cc", "testdata/launches.c", "-o", program, "-L"+m.Root, "-lc10_cuda", "-lc10", "-l:libcuda.so.1", "-lpthread")
+	record(t, m, strictAgent(t, "cc"), exec.Command(program))
+	var counts launchCounts
+	c, err := capture.Open(capturePath(m), ledger.Watch{Observer: &counts})
 	testrig.Must(t, err)
-	cmd := script(t, m, pythons()[0], "batches.py")
-	cmd.Env = append(agent.Preload(append(cmd.Environ(), "LD_LIBRARY_PATH="+m.Root), strictAgent(t, "cc")), recorder.Environment()...)
+	if total := c.Streams[0].Head.Launches; counts.falls > 0 || total != 600_000 {
+		t.Errorf("the count fell %d times, and ended at %d", counts.falls, total)
+	}
+}
+
+func TestSegmentsAreWrittenOverOnlyOnceRecorded(t *testing.T) {
+	m := newMachine(t, "gpu\n")
+	cmd, live := script(t, m, pythons()[0], "batches.py"), capturePath(m)+spool.Suffix
+	recorder := recorderFor(t, m, strictAgent(t, "cc"), cmd)
 	cmd.Stderr = os.Stderr
 	requests, _ := cmd.StdinPipe()
 	answers, _ := cmd.StdoutPipe()
@@ -60,7 +88,7 @@ func TestSegmentsAreWrittenOverOnlyOnceRecorded(t *testing.T) {
 		_, _ = fmt.Fprintln(requests, n) // the answer fails too
 		_, err := fmt.Fscanln(answers, new(string))
 		testrig.Must(t, err)
-		segments[n] = holdSegment(t, path+spool.Suffix, n)
+		segments[n] = holdSegment(t, live, n)
 		if n <= 4 || n >= 8 {
 			testrig.Must(t, recorder.Drain())
 		}
@@ -72,7 +100,7 @@ func TestSegmentsAreWrittenOverOnlyOnceRecorded(t *testing.T) {
 			t.Errorf("whether segment %d is segment %d's file should be %v", n, n-2, want)
 		}
 	}
-	if left, _ := os.ReadDir(path + spool.Suffix); len(left) != 4 {
+	if left, _ := os.ReadDir(live); len(left) != 4 {
 		t.Errorf("the spool holds %v, want its status, a head and two segments", left)
 	}
 

@@ -3,6 +3,7 @@ package agent_test
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -20,11 +21,15 @@ import (
 // pythons lists the interpreters in $TEST_PYTHONS, or else python3.
 func pythons() []string { return filepath.SplitList(cmp.Or(os.Getenv("TEST_PYTHONS"), "python3")) }
 
-// script prepares one of the scripts, in a directory whose name isn't ASCII, with the fake PyTorch.
-func script(t *testing.T, m testrig.Machine, python, name string) *exec.Cmd {
+func installTorch(t *testing.T, m testrig.Machine) {
 	for library, flags := range map[string][]string{"libc10.so": nil, "libc10_cuda.so": {"-DALLOCATOR"}} {
 		m.File(library, string(testrig.Read(t, testrig.Compile(t, "agent/testdata/c10.c", append(flags, "-shared", "-fPIC")...))))
 	}
+}
+
+// script prepares one of the scripts, in a directory whose name isn't ASCII, with the fake PyTorch.
+func script(t *testing.T, m testrig.Machine, python, name string) *exec.Cmd {
+	installTorch(t, m)
 	for _, file := range []string{"fake_torch.py", name} {
 		m.File("übung 模型/"+file, string(testrig.Read(t, "testdata/"+file)))
 	}
@@ -47,6 +52,14 @@ func TestStacksAreThoseThatPythonGives(t *testing.T) {
 					for _, id := range p.StackOf(b.Stack).Python {
 						got[b.Bytes] = append(got[b.Bytes], p.PythonFrames[id])
 					}
+				}
+			}
+			// A stack with two numbers would be two sites, and could hide a leak or look like one.
+			numbers := map[string]uint32{}
+			for _, b := range p.Tensors {
+				frames := fmt.Sprint(p.StackOf(b.Stack).Python)
+				if numbers[frames] = cmp.Or(numbers[frames], b.Stack); numbers[frames] != b.Stack {
+					t.Fatalf("stacks %d and %d are both %v…", numbers[frames], b.Stack, got[b.Bytes][0])
 				}
 			}
 			delete(got, 16<<20) // the allocator's segment

@@ -33,12 +33,20 @@ func newMachine(t *testing.T, description string) testrig.Machine {
 	return m
 }
 
+func capturePath(m testrig.Machine) string { return filepath.Join(m.Root, "test.gpumem") }
+
+// recorderFor sets a command up to be recorded, at the machine's capturePath.
+func recorderFor(t *testing.T, m testrig.Machine, library string, cmd *exec.Cmd) *capture.Recorder {
+	recorder, err := capture.Create(capturePath(m), capture.Info{}, capture.DefaultMaxBytes)
+	testrig.Must(t, err)
+	cmd.Env = append(agent.Preload(append(cmd.Environ(), "LD_LIBRARY_PATH="+m.Root), library), recorder.Environment()...)
+	return recorder
+}
+
 // record runs a command on a machine, with an agent, and returns its capture and its output.
 func record(t *testing.T, m testrig.Machine, library string, cmd *exec.Cmd) (*capture.Capture, string) {
 	t.Helper()
-	recorder, err := capture.Create(filepath.Join(t.TempDir(), "test.gpumem"), capture.Info{}, capture.DefaultMaxBytes)
-	testrig.Must(t, err)
-	cmd.Env = append(agent.Preload(append(cmd.Environ(), "LD_LIBRARY_PATH="+m.Root), library), recorder.Environment()...)
+	recorder := recorderFor(t, m, library, cmd)
 	var output, problems strings.Builder
 	cmd.Stdout, cmd.Stderr = &output, &problems
 	if err := cmd.Run(); cmd.ProcessState == nil || !cmd.ProcessState.Exited() {

@@ -301,8 +301,7 @@ void log_event(enum event, uint32_t stack, const word *fields, size_t count, con
 // Logs two strings as one text, with a zero between.
 void log_pair(enum event, uint32_t stack, const word *fields, size_t count, const char *first,
               const char *second);
-// Returns false if the stream hasn't started, and so has no counters.
-bool count_up(enum counter, word);
+void count_up(enum counter, word);
 word counted(enum counter);
 // Returns whether there is a spool to record to.
 bool log_configure(void);

@@ -9,8 +9,9 @@ HOT word now_ns(void) {
 }
 
 #ifdef __x86_64__
-// Reading the clock would be a third of a tensor's cost. So for about 2 ms after a reading, time is worked
-// out from the processor's own counter. Every rounding makes it early, so that it is never in the future.
+// Reading the clock is slow beside the rest of a tensor's work. So for a few milliseconds after a reading,
+// time is worked out from the processor's own counter. Every rounding makes it early: it can be late only if
+// the cores' counters disagree, or the clock is being slowed.
 enum { LONGEST_CYCLES = 1 << 22, RATE_CYCLES = 1024 };
 
 static HOT_DATA struct {

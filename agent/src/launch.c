@@ -55,17 +55,12 @@ static struct use *repeated(word handle, word purpose) {
 bool is_repeat_use(const hook *h, word handle) { return repeated(handle, (word)h); }
 
 bool count_repeat_launch(word kernel) {
-    if (RARELY(guarding))
-        return false;
-    // Counting waits for all earlier loads. So it goes first, and the entry, which is seldom in the cache,
-    // can arrive while the driver runs.
-    bool is_counted = count_up(COUNTER_LAUNCHES, 1);
     struct use *u = repeated(kernel, captures_open > 0);
-    if (USUALLY(u))
-        last_count = tally(u);
-    else if (is_counted)
-        count_up(COUNTER_LAUNCHES, -1);
-    return u;
+    if (RARELY(!u || guarding))
+        return false;
+    last_count = tally(u);
+    count_up(COUNTER_LAUNCHES, 1);
+    return true;
 }
 
 bool has_launched(word kernel) { return use_of(kernel, 0)->count > 0; }

@@ -123,11 +123,10 @@ void log_pair(enum event event, uint32_t stack, const word *fields, size_t count
     log_event(event, stack, fields, count, text, bytes < sizeof text ? bytes : sizeof text - 1);
 }
 
-HOT bool count_up(enum counter which, word amount) {
+HOT void count_up(enum counter which, word amount) {
     _Atomic word *counters = head;
     if (USUALLY(counters))
         atomic_fetch_add_explicit(&counters[which], amount, memory_order_relaxed);
-    return counters;
 }
 
 HOT word counted(enum counter which) {

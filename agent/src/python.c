@@ -112,6 +112,11 @@ static inline bool is_entry_frame(word frame, reader *get) {
     return minor >= 12 && (uint8_t)get(frame + layout.owner) >= 3;
 }
 
+// This checks what __init__ returned, and appears only once the interpreter has specialized the call.
+static inline bool is_trampoline(word code, reader *get) {
+    return RARELY(get(code + layout.filename) == get(code + layout.name)) && minor >= 13;
+}
+
 // Returns 0 if the layout doesn't hold.
 static inline word code_of(word frame, reader *get) {
     word code = get(frame + layout.code) & ~7ull;
@@ -136,8 +141,8 @@ static int walk(word thread, python_frame *frames, int room, reader *get) {
                                                  : (int64_t)(instruction - code - layout.bytecode);
         if (layout.bytecode != NONE && (offset < -2 || offset > 2 * (int64_t)get(code + LENGTH_AT)))
             return NONE;
-        if (filename == name && minor >= 13)
-            continue; // the trampoline that checks what __init__ returned
+        if (is_trampoline(code, get))
+            continue;
         if (get == read_safely &&
             (get(filename + TYPE_AT) != string_type || get(name + TYPE_AT) != string_type))
             return NONE;
@@ -171,17 +176,21 @@ size_t python_frames(python_frame frames[MAX_PYTHON]) {
     return count > 0 ? count : 0;
 }
 
+// It must take just the frames that walk lists, or one stack would get two numbers.
 HOT word python_digest(void) {
     reader *const get = read_plainly;
     word thread = readable_thread(), frame = thread ? innermost_frame(thread, get) : 0, digest = 0;
-    for (int steps = 0; frame && steps < STEPS_PER_FRAME * MAX_PYTHON;
+    for (int steps = 0, count = 0; frame && count < MAX_PYTHON && steps < STEPS_PER_FRAME * MAX_PYTHON;
          frame = get(frame + layout.previous), steps++) {
         if (is_entry_frame(frame, get))
             continue;
         word code = code_of(frame, get);
         if (RARELY(!code))
             return 0;
+        if (is_trampoline(code, get))
+            continue;
         digest = mix(digest, identity_of(code, get(frame + layout.instruction), get));
+        count++;
     }
     return digest;
 }

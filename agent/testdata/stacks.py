@@ -13,6 +13,7 @@ from typing import Any
 
 from fake_torch import allocator, context, cuda
 
+MAX_FRAMES = 128
 sizes = itertools.count(1)
 stacks: dict[int, list[dict[str, Any]]] = {}
 
@@ -21,7 +22,7 @@ def noted() -> int:
     size = next(sizes)
     stacks[size] = []
     frame: FrameType | None = sys._getframe(1)
-    while frame:
+    while frame and len(stacks[size]) < MAX_FRAMES:
         code = frame.f_code
         stacks[size].append({"File": code.co_filename, "Function": code.co_name, "Line": frame.f_lineno})
         frame = frame.f_back
@@ -63,7 +64,8 @@ def work() -> None:
     for _ in range(12):  # enough for the interpreter to specialize the calls
         assert Layer().größe == 0
     sorted([take() for _ in delegate()], key=lambda _: take())
-    递归(20)
+    for depth in 20, 200, 201:
+        递归(depth)
     try:
         raise KeyError
     except KeyError:
