@@ -74,10 +74,17 @@ func (tab *Tab) Type(keys string) {
 	tab.Do(chromedp.KeyEvent(keys))
 }
 
-// Prefer sets the system's colour scheme: "light" or "dark".
+// Prefer sets the system's colour scheme, "light" or "dark", and waits until the page has been told, which can take
+// more than one frame.
 func (tab *Tab) Prefer(scheme string) {
 	tab.t.Helper()
+	Eval[any](tab, fmt.Sprintf(`{
+		const query = matchMedia('(prefers-color-scheme: %s)');
+		window.schemeChanged = query.matches || new Promise(done => query.onchange = () => done(true));
+		null;
+	}`, scheme))
 	_, err := chromedp.Call(tab.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}})
 	testrig.Must(tab.t, err)
+	Eval[bool](tab, "schemeChanged")
 	tab.settle()
 }
