@@ -23,6 +23,8 @@ func traced(b *testing.B, command ...string) []string {
 type timer struct {
 	requests io.Writer
 	answers  *bufio.Reader
+	// nanos are its answers in the latest takeTurns.
+	nanos []float64
 }
 
 // startTimers starts several copies of each command, because two processes of
@@ -41,7 +43,7 @@ func startTimers(b *testing.B, copies int, commands ...[]string) [][]timer {
 			testrig.Must(b, cmd.Start())
 			b.Cleanup(func() { _ = cmd.Wait() })
 			defer b.Cleanup(func() { _ = input.Close() }) // runs before any Wait, so that all end together
-			timers[i] = append(timers[i], timer{input, bufio.NewReader(output)})
+			timers[i] = append(timers[i], timer{requests: input, answers: bufio.NewReader(output)})
 		}
 	}
 	return timers
@@ -53,11 +55,11 @@ func takeTurns(b *testing.B, rounds int, request string, timers [][]timer) []flo
 	for round := range rounds + 1 {
 		for turn := range len(timers) * len(timers[0]) {
 			i, nanos := (round+turn)%len(timers), 0.0
-			t := timers[i][turn/len(timers)]
+			t := &timers[i][turn/len(timers)]
 			_, _ = fmt.Fprintln(t.requests, request) // the answer fails too
 			_, err := fmt.Fscanln(t.answers, &nanos)
 			if testrig.Must(b, err); round > 0 {
-				samples[i] = append(samples[i], nanos)
+				samples[i], t.nanos = append(samples[i], nanos), append(t.nanos[:round-1], nanos)
 			}
 		}
 	}
@@ -65,6 +67,16 @@ func takeTurns(b *testing.B, rounds int, request string, timers [][]timer) []flo
 		medians[i] = median(samples[i])
 	}
 	return medians
+}
+
+// standardError is that of a command's time, from the spread of its copies' medians.
+func standardError(copies []timer) float64 {
+	n, sum, squares := float64(len(copies)), 0.0, 0.0
+	for _, t := range copies {
+		m := median(t.nanos)
+		sum, squares = sum+m, squares+m*m
+	}
+	return math.Sqrt((squares - sum*sum/n) / (n - 1) / n)
 }
 
 func BenchmarkTraceCalls(b *testing.B) {
@@ -93,11 +105,14 @@ func BenchmarkTraceStep(b *testing.B) {
 	peers := startTimers(b, 1, []string{"python3", step, "history"}, []string{"compute-sanitizer", "--log-file", os.DevNull, "python3", step})
 	ours := startTimers(b, 10, []string{"python3", step}, []string{"traced", "python3", step}, []string{"traced", "--guard", "python3", step},
 		[]string{"traced", "--no-tensors", "python3", step})
-	takeTurns(b, 1, "step", ours) // until all have started
+	takeTurns(b, 0, "step", ours) // until all have started
 	p := takeTurns(b, 3, "step", peers)
 	t := takeTurns(b, 20, "step", ours)
 	b.Logf("step %.2f ms, traced %.2f ms, guarded %.2f ms, without tensors %.2f ms", t[0]/1e6, t[1]/1e6, t[2]/1e6, t[3]/1e6)
 	b.Logf("with _record_memory_history %.2f ms (%.2f times), under compute-sanitizer %.0f ms (%.1f times)", p[0]/1e6, p[0]/t[0], p[1]/1e6, p[1]/t[0])
+	for i, name := range []string{"traced", "guarded", "without tensors"} {
+		b.Logf("%s: %+.2f%%, with a standard error of %.2f", name, 100*(t[i+1]/t[0]-1), 100*math.Hypot(standardError(ours[0]), standardError(ours[i+1]))/t[0])
+	}
 	atMost(b, "guarded / untraced", t[2]/t[0], 1.10)
 	atMost(b, "traced / untraced", t[1]/t[0], 1.03)
 	atMost(b, "traced without tensors / untraced", t[3]/t[0], 1.02)

@@ -1,8 +1,9 @@
-"""For each line of input, prints the median of three reference training steps, in nanoseconds.
+"""For each line of input, prints the mean of ten reference training steps, in nanoseconds.
 
 With the argument "history", PyTorch's own memory recorder is on.
 """
 
+import os
 import statistics
 import sys
 import time
@@ -27,8 +28,19 @@ def step() -> int:
     return time.perf_counter_ns() - start
 
 
+def pin_both_threads() -> None:
+    """Keeps this thread and autograd's on one core, where a step is faster and half as noisy."""
+    core = {max(os.sched_getaffinity(0))}
+    leaf = torch.ones(1, device="cuda", requires_grad=True)
+    leaf.register_hook(lambda _: os.sched_setaffinity(0, core))
+    leaf.sum().backward()
+    os.sched_setaffinity(0, core)
+
+
 for _ in range(5):
     step()
+pin_both_threads()
 for _request in sys.stdin:
-    step()  # to wake the processor and the GPU
-    print(statistics.median(step() for _ in range(3)), flush=True)
+    # Two steps pay for the wait: cold caches, and the reading that a tracer takes after a pause.
+    times = [step() for _ in range(12)]
+    print(statistics.mean(times[2:]), flush=True)
