@@ -13,6 +13,12 @@ import (
 	"github.com/gpumem/gpumem/internal/testrig"
 )
 
+// Package testing goes on while a benchmark is panicking, so after the last one it could exit with success.
+func TestMain(m *testing.M) {
+	m.Run()
+	time.Sleep(time.Second)
+}
+
 // interleave times each contender once a round, in rotating order and after one
 // round of warming up, and returns their medians in seconds.
 func interleave(rounds int, contenders ...func()) []float64 {

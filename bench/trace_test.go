@@ -105,7 +105,7 @@ func BenchmarkTraceStep(b *testing.B) {
 	peers := startTimers(b, 1, []string{"python3", step, "history"}, []string{"compute-sanitizer", "--log-file", os.DevNull, "python3", step})
 	ours := startTimers(b, 10, []string{"python3", step}, []string{"traced", "python3", step}, []string{"traced", "--guard", "python3", step},
 		[]string{"traced", "--no-tensors", "python3", step})
-	takeTurns(b, 0, "step", ours) // until all have started
+	takeTurns(b, 1, "step", ours) // until all have started
 	p := takeTurns(b, 3, "step", peers)
 	t := takeTurns(b, 20, "step", ours)
 	b.Logf("step %.2f ms, traced %.2f ms, guarded %.2f ms, without tensors %.2f ms", t[0]/1e6, t[1]/1e6, t[2]/1e6, t[3]/1e6)
