@@ -52,11 +52,19 @@ static const char *segment_path(char path[PATH_MAX], word number, const char *su
     return path;
 }
 
+// Writes make a file's pages in a third of the time that faults take, for they get large pages of the file
+// cache. Larger pieces would cost more later: once ext4 has saved a large page, a fault on any part of it goes
+// through the whole.
+static bool write_zeros(int fd, size_t bytes) {
+    static char piece[1 << 16];
+    while (bytes > 0 && write(fd, piece, sizeof piece) == sizeof piece)
+        bytes -= sizeof piece;
+    return bytes == 0;
+}
+
 // Blocks are reserved first, or a full disk would mean SIGBUS. The mapping keeps the file's lock, which tells
-// readers that its writer lives. If every page will be used, they are made at once: a write does that in a
-// third of the time that faults take, for it gets large pages of the file cache.
+// readers that its writer lives. If every page will be used, they are made at once.
 static void *map_new(const char *path, size_t bytes, bool populate) {
-    static char zeros[SEGMENT_BYTES];
     if (!may_write(bytes)) {
         errno = EFBIG;
         return NULL;
@@ -70,7 +78,7 @@ static void *map_new(const char *path, size_t bytes, bool populate) {
         }
         if (errno == 0)
             memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-        if (memory != MAP_FAILED && populate && write(fd, zeros, bytes) > 0)
+        if (memory != MAP_FAILED && populate && write_zeros(fd, bytes))
             madvise(memory, bytes, POPULATE_WRITE);
         close(fd);
     }
