@@ -5,14 +5,15 @@
 // held.
 #include "agent.h"
 
-enum { ADDRESS_BITS = 48, MAX_TRIES = 8 };
+enum { ADDRESS_BITS = 48, MAX_TRIES = 8, GROUP = 8 };
 #define ADDRESS_MASK ((1ull << ADDRESS_BITS) - 1)
 
 struct known {
     word digest;
     uint32_t depth, next, count;
     uint32_t sequel; // the one that came after it last time
-    // Each is a return address, below the number of words from the last one's place to its own.
+    // Each is a return address, below the number of words from the last one's place to its own. The last
+    // address is repeated to fill a GROUP.
     word steps[];
 };
 
@@ -31,12 +32,16 @@ void recall_nothing(void) {
 
 static struct known *known_at(uint32_t position) { return (struct known *)&arena[position]; }
 
+// Every place lies within a stack of the same depth, so a whole group is compared without a branch.
 static inline bool is_above(const word *place, word depth, const struct known *k) {
-    uint32_t same = 0;
-    while (k->depth == depth && same < k->count &&
-           ((*(place += k->steps[same] >> ADDRESS_BITS) ^ k->steps[same]) & ADDRESS_MASK) == 0)
-        same++;
-    return same == k->count;
+    if (k->depth != depth)
+        return false;
+    word differences = 0;
+    for (const word *step = k->steps; step < k->steps + k->count; step += GROUP)
+#pragma GCC unroll 8
+        for (int i = 0; i < GROUP; i++)
+            differences |= *(place += step[i] >> ADDRESS_BITS) ^ step[i];
+    return (differences & ADDRESS_MASK) == 0;
 }
 
 static OUT_OF_LINE uint32_t find_known(const word *frame, word depth) {
@@ -67,7 +72,7 @@ HOT word recall(const word *frame) {
 void remember(const word *frame, const word *const *places, size_t count, word digest) {
     const size_t header = sizeof(struct known) / sizeof(word);
     word depth = stack_above(frame);
-    if (used + header + count > COUNT(arena))
+    if (used + header + count + GROUP > COUNT(arena))
         recall_nothing();
     struct known *k = known_at(used);
     *k = (struct known){digest, depth, *chain_for(depth), 0, 0};
@@ -79,6 +84,8 @@ void remember(const word *frame, const word *const *places, size_t count, word d
         k->steps[k->count++] = (word)(places[i] - frame) << ADDRESS_BITS | (*places[i] & ADDRESS_MASK);
         frame = places[i];
     }
+    while (k->count % GROUP != 0)
+        k->steps[k->count++] = *frame & ADDRESS_MASK;
     if (k->count > 0 && depth == k->depth) {
         *chain_for(depth) = used;
         used += header + k->count;
