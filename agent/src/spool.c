@@ -53,8 +53,8 @@ static const char *segment_path(char path[PATH_MAX], word number, const char *su
 }
 
 // Writes make a file's pages in a third of the time that faults take, for they get large pages of the file
-// cache. Larger pieces would cost more later: once ext4 has saved a large page, a fault on any part of it goes
-// through the whole.
+// cache. Larger pieces would cost more later: once ext4 has saved a large page, a fault on any part of it
+// goes through the whole.
 static bool write_zeros(int fd, size_t bytes) {
     static char piece[1 << 16];
     while (bytes > 0 && write(fd, piece, sizeof piece) == sizeof piece)
