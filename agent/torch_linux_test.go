@@ -29,6 +29,8 @@ func (l *torchLog) Applied(_ *ledger.Process, e event.Event) {
 		add("fraction %d", e.Fraction().Billionths())
 	case e.Type == event.Segment:
 		add("segment in pool %d", e.Segment().Pool())
+	case e.Type == event.EmptyCache:
+		add("empty pool %d", e.EmptyCache().Pool())
 	case e.Type == event.Release:
 		add("%s", map[event.ReleaseType]string{event.ReleaseCollected: "collected", event.ReleaseDeferred: "deferred", event.ReleaseCompleted: "completed"}[e.Release().Type()])
 	case e.Type == event.Tensor && t.RequestedBytes() != nil:
@@ -47,8 +49,8 @@ func torchLogOf(t *testing.T, m testrig.Machine) (log torchLog) {
 func TestTheAllocatorIsKnownAsFarAsItsVersionAllows(t *testing.T) {
 	start := torchLog{"settings max_split_size_mb:64", "fraction 250000000", "1024 for 1000, stream 0, pool 0", "2048 for 2000, stream 7700, pool 0"}
 	for flag, want := range map[string]torchLog{
-		"-DNEW": append(start[:4:4], "deferred", "-2048", "completed", "segment in pool 5", "3072 for 3000, stream 7700, pool 5", "-3072"),
-		"-DOLD": append(start[:4:4], "note", "-2048", "3072 for 3000, stream 7700, pool 0", "-3072"),
+		"-DNEW": append(start[:4:4], "deferred", "-2048", "completed", "segment in pool 5", "3072 for 3000, stream 7700, pool 5", "-3072", "empty pool 0"),
+		"-DOLD": append(start[:4:4], "note", "-2048", "3072 for 3000, stream 7700, pool 0", "-3072", "empty pool 0"),
 		"-s":    {"1024", "2048", "-2048", "3072", "-3072"},
 	} {
 		t.Run(flag, func(t *testing.T) {

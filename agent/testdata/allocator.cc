@@ -71,7 +71,10 @@ struct __attribute__((visibility("hidden"))) NativeCachingAllocator {
     virtual void beginAllocateToPool(int8_t, Pool id, std::function<bool(CUstream_st *)> filter) {
         pool = filter(nullptr) ? id : pool;
     }
-#ifndef OLD
+#ifdef OLD
+    virtual void emptyCache() {}
+#else
+    virtual void emptyCache(Pool = {}) {}
     virtual void attachAllocatorTraceTracker(std::function<void(const TraceEntry &)> t) { tracker = t; }
 #endif
 };
@@ -91,6 +94,7 @@ extern "C" size_t work() {
     allocator->beginAllocateToPool(0, {0, 5}, [](CUstream_st *) { return true; });
     DataPtr pooled = allocator->allocate(3000);
     allocator->release(pooled);
+    allocator->emptyCache();
     return sum + used_elsewhere.size + pooled.size;
 }
 } // namespace Native

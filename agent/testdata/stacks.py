@@ -24,7 +24,10 @@ def noted() -> int:
     frame: FrameType | None = sys._getframe(1)
     while frame and len(stacks[size]) < MAX_FRAMES:
         code = frame.f_code
-        stacks[size].append({"File": code.co_filename, "Function": code.co_name, "Line": frame.f_lineno})
+        scope = ["", *getattr(code, "co_qualname", "").split(".")][-2].replace("<locals>", "")
+        stacks[size].append(
+            {"File": code.co_filename, "Function": code.co_name, "Line": frame.f_lineno, "Class": scope}
+        )
         frame = frame.f_back
     return size
 

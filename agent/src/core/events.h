@@ -35,6 +35,7 @@ enum event {
     EVENT_FRACTION = 29,
     EVENT_AUTOGRAD = 30,
     EVENT_SHARE = 31,
+    EVENT_EMPTY_CACHE = 32,
 };
 
 enum kind {
@@ -179,3 +180,5 @@ struct AUTOGRAD_fields { uint64_t grad_mode, nodes; };
 #define AUTOGRAD_unknown UINT64_MAX, UINT64_MAX
 struct SHARE_fields { uint64_t id; };
 #define SHARE_unknown UINT64_MAX
+struct EMPTY_CACHE_fields { uint64_t pool; };
+#define EMPTY_CACHE_unknown UINT64_MAX

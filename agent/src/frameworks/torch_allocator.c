@@ -38,6 +38,8 @@ enum {
     RAW_ALLOC_ON,
     RECORD_STREAM,
     BEGIN_POOL,
+    EMPTY_CACHE,
+    EMPTY_POOL,
     ATTACH,
     METHOD_COUNT
 };
@@ -54,9 +56,9 @@ static THREAD_LOCAL struct {
     request request; // whose stream is UNKNOWN for the current one
 } latest_block;
 
-static word pool_of(const trace_entry *e) {
+static word pool_of(const word id[2]) {
     enum { MOST_POOLS = 1 << 24 };
-    return e->pool[0] > MOST_POOLS ? 0 : e->pool[0] << 32 | (uint32_t)e->pool[1];
+    return id[0] > MOST_POOLS ? 0 : id[0] << 32 | (uint32_t)id[1];
 }
 
 static OUT_OF_LINE void log_entry(const trace_entry *e) {
@@ -67,7 +69,7 @@ static OUT_OF_LINE void log_entry(const trace_entry *e) {
         LOG(RELEASE, 0, .address = e->address, .type = RELEASE_COMPLETED);
     else if (e->action == TRACE_SEGMENT_ALLOC || e->action == TRACE_SEGMENT_MAP)
         LOG(SEGMENT, 0, .address = e->address, .bytes = e->bytes, .device = e->device, .stream = e->stream,
-            .pool = pool_of(e));
+            .pool = pool_of(e->pool));
     leave(error_number);
 }
 
@@ -75,7 +77,7 @@ static void track(const word *state, const trace_entry *e) {
     (void)state;
     if (e->action == TRACE_ALLOC) {
         latest_block.made = e->address;
-        latest_block.request = (request){e->bytes, e->stream, pool_of(e)};
+        latest_block.request = (request){e->bytes, e->stream, pool_of(e->pool)};
     } else if (e->action == TRACE_FREE_REQUESTED) {
         latest_block.freeing = e->address;
     } else if (e->action == TRACE_FREE_COMPLETED && e->address == latest_block.freeing) {
@@ -191,6 +193,25 @@ static void init_allocator(void *allocator, int device_count) {
     log_settings(text ? text : "");
 }
 
+static void log_emptying(word pool) {
+    int error_number;
+    if (allocator_started && enter(&error_number)) {
+        LOG(EMPTY_CACHE, 0, .pool = pool);
+        leave(error_number);
+    }
+}
+
+static void empty_cache(void *allocator) {
+    log_emptying(0);
+    REAL(EMPTY_CACHE, empty_cache)(allocator);
+}
+
+// Later versions take a pool's id, which is two words, and 0 for the whole cache.
+static void empty_pool(void *allocator, word first, word second) {
+    log_emptying(pool_of((word[]){first, second}));
+    REAL(EMPTY_POOL, empty_pool)(allocator, first, second);
+}
+
 static void set_memory_fraction(void *allocator, double fraction, int device) {
     REAL(SET_FRACTION, set_memory_fraction)(allocator, fraction, device);
     int error_number;
@@ -208,6 +229,8 @@ static torch_method methods[METHOD_COUNT] = {
     [RAW_ALLOC_ON] = {"21raw_alloc_with_streamEmP11CUstream_st", raw_alloc_on, NULL},
     [RECORD_STREAM] = {"12recordStreamERKNS_7DataPtrENS0_10CUDAStreamE", record_stream, NULL},
     [BEGIN_POOL] = {"[12]?beginAllocate*ToPoolE[ai]*", begin_pool, NULL},
+    [EMPTY_CACHE] = {"10emptyCacheEv", empty_cache, NULL},
+    [EMPTY_POOL] = {"10emptyCacheESt4pairIyyE", empty_pool, NULL},
     [ATTACH] = {"27attachAllocatorTraceTrackerESt8functionIFvRK*10TraceEntryEEE", NULL, NULL},
 };
 

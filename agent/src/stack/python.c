@@ -281,7 +281,12 @@ void python_describe(python_frame frame, word id) {
     char text[2048];
     char *end = append_string(text, text + 1536, *(char **)(frame.code + layout.filename));
     *end++ = 0;
-    end = append_string(end, text + sizeof text, *(char **)(frame.code + layout.name));
+    const char *const *names = (const char *const *)(frame.code + layout.name);
+    end = append_string(end, text + 1792, names[0]);
+    if (minor >= 11 && names[1] != names[0]) { // co_qualname follows co_name
+        *end++ = 0;
+        end = append_string(end, text + sizeof text, names[1]);
+    }
     log_locked(0, FIELDS(PYTHON_FRAME, .id = id, .line = line_at(frame.code, frame.offset)), text,
                end - text);
 }

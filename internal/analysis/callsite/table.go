@@ -28,6 +28,18 @@ type Location struct {
 type PythonFrame struct {
 	File, Function string
 	Line           int
+	// Class is the one that defines Function. It is "" for none, and before Python 3.11.
+	Class string
+}
+
+func pythonFrameOf(e *event.Event) PythonFrame {
+	file, names := e.Pair()
+	function, qualified, _ := strings.Cut(names, "\x00")
+	frame := PythonFrame{File: file, Function: function, Line: int(e.PythonFrame().Line())}
+	if scopes := strings.Split(qualified, "."); len(scopes) > 1 && scopes[len(scopes)-2] != "<locals>" {
+		frame.Class = scopes[len(scopes)-2]
+	}
+	return frame
 }
 
 // Stack is a call stack. Its frames are packed, because a process may have 200,000 stacks of 192 frames.
@@ -118,8 +130,7 @@ func (t *Table) Define(e *event.Event) {
 		file := symbols.File{Path: string(e.Text), Bytes: m.FileBytes(), Modified: m.Modified()}
 		t.Modules = append(t.Modules, Module{file, m.Bias(), m.Start(), m.End()})
 	case event.PythonFrame:
-		file, function := e.Pair()
-		t.PythonFrames[e.PythonFrame().ID()] = PythonFrame{file, function, int(e.PythonFrame().Line())}
+		t.PythonFrames[e.PythonFrame().ID()] = pythonFrameOf(e)
 	case event.CallStack:
 		t.Stacks[e.Stack] = t.stackFrom(e.CallStack())
 	}

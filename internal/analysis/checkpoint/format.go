@@ -82,6 +82,7 @@ type location struct {
 type pythonFrame struct {
 	File, Function string
 	Line           int
+	Class          string `json:",omitzero"`
 }
 
 type account struct {

@@ -35,10 +35,11 @@ const (
 	Fraction    Type = 29 // is the share of a device that PyTorch's allocator may take
 	Autograd    Type = 30 // is the thread's state at the first tensor from its header's stack
 	Share       Type = 31 // offers a buffer to other processes, through CUDA IPC
+	EmptyCache  Type = 32 // asks PyTorch's allocator to give back its unused segments
 )
 
 // LastType is the latest that this version knows.
-const LastType Type = 31
+const LastType Type = 32
 
 // Kind is the way in which a buffer was made.
 type Kind uint8
@@ -421,3 +422,9 @@ type ShareFields struct{ e *Event }
 
 func (e *Event) Share() ShareFields { return ShareFields{e} }
 func (f ShareFields) ID() uint64    { return f.e.word(0) }
+
+// EmptyCacheFields reads an event of the type EmptyCache.
+type EmptyCacheFields struct{ e *Event }
+
+func (e *Event) EmptyCache() EmptyCacheFields { return EmptyCacheFields{e} }
+func (f EmptyCacheFields) Pool() int64        { return f.e.count(0) }

@@ -84,7 +84,7 @@ var events = []record{
 		{"LeaseFreeBytes", optional, "what the job's lease had left"},
 	}},
 	{"Exit", "is the process's call to exit", "", []field{{"Status", count, ""}}},
-	{"PythonFrame", "defines a line of Python", "file, function", []field{id, {"Line", count, ""}}},
+	{"PythonFrame", "defines a line of Python", "file, function, and from Python 3.11 its qualified name if that differs", []field{id, {"Line", count, ""}}},
 	{"Tensor", "is made or freed by a framework's allocator", "", []field{
 		{"Address", word, ""}, {"Change", signed, ""}, {"AllocatedBytes", count, "the allocator's total"}, {"ReservedBytes", count, "likewise"}, device, launches,
 		{"Allocator", of("Allocator", "AllocatorPyTorch"), "if absent, PyTorch"},
@@ -110,4 +110,5 @@ var events = []record{
 		{"GradMode", flag, ""}, {"Nodes", optional, "of a graph, made since the thread's last such event"},
 	}},
 	{"Share", "offers a buffer to other processes, through CUDA IPC", "", []field{id}},
+	{"EmptyCache", "asks PyTorch's allocator to give back its unused segments", "", []field{{"Pool", count, "if only a private one's"}}},
 }
