@@ -2,6 +2,7 @@
 
 import json
 import sys
+import tempfile
 
 import torch
 
@@ -9,15 +10,18 @@ MIB, GIB = 1 << 20, 1 << 30
 CHANGE = "".join(sys.argv[2:])
 FIX = CHANGE == "fix"
 VOCABULARY = 32000
+# The job's own counts of its tensors' bytes, by the name of the mark that it set as it counted them.
+counts = {}
 
 
 def run(jobs):
-    """Runs the named job, and prints PyTorch's own figure even if it fails."""
+    """Runs the named job, and prints PyTorch's own figures even if it fails."""
     torch.manual_seed(0)
     try:
         jobs[sys.argv[1]]()
     finally:
-        print(json.dumps({"tensor_peak_bytes": torch.cuda.max_memory_allocated()}), flush=True)
+        own = {"tensor_peak_bytes": torch.cuda.max_memory_allocated(), "roles": counts}
+        print(json.dumps({**own, "reserved_peak_bytes": torch.cuda.max_memory_reserved()}), flush=True)
 
 
 def block(size):
@@ -41,6 +45,17 @@ def llama(layers, width=1024):
     )
     with torch.device("cuda"):
         return AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16)
+
+
+def trainer_for(model, batch, length, metrics=None, examples=8, **options):
+    from transformers import Trainer, TrainingArguments
+
+    model.config.use_cache = False
+    rows = [{"input_ids": row, "labels": row} for row in torch.randint(VOCABULARY, (256, length))]
+    sizes = {"per_device_train_batch_size": batch, "per_device_eval_batch_size": batch}
+    quiet = {"save_strategy": "no", "report_to": [], "disable_tqdm": True}
+    arguments = TrainingArguments(tempfile.mkdtemp(), bf16=True, **sizes, **quiet, **options)
+    return Trainer(model, arguments, train_dataset=rows, eval_dataset=rows[:examples], compute_metrics=metrics)
 
 
 def perceptron(*widths):

@@ -1,10 +1,9 @@
 """Training, as it is commonly written."""
 
 import random
-import tempfile
 
 import torch
-from job import CHANGE, FIX, VOCABULARY, llama, perceptron, run, tokens, update
+from job import CHANGE, FIX, llama, perceptron, run, tokens, trainer_for, update
 from torch.nn.functional import cross_entropy
 
 
@@ -83,17 +82,6 @@ def lightning():
     lightning.Trainer(max_epochs=3, precision="bf16-mixed", devices=1, **quiet).fit(Classifier(), data, data)
 
 
-def trainer_for(model, batch, length, metrics=None, examples=8, **options):
-    from transformers import Trainer, TrainingArguments
-
-    model.config.use_cache = False
-    rows = [{"input_ids": row, "labels": row} for row in torch.randint(VOCABULARY, (256, length))]
-    sizes = {"per_device_train_batch_size": batch, "per_device_eval_batch_size": batch}
-    quiet = {"save_strategy": "no", "report_to": [], "disable_tqdm": True}
-    arguments = TrainingArguments(tempfile.mkdtemp(), bf16=True, **sizes, **quiet, **options)
-    return Trainer(model, arguments, train_dataset=rows, eval_dataset=rows[:examples], compute_metrics=metrics)
-
-
 def lora():
     from peft import LoraConfig, get_peft_model
 
@@ -103,8 +91,8 @@ def lora():
 
 
 def large_batch():
-    checkpointing = {"gradient_checkpointing": CHANGE == "checkpointing"}
-    trainer_for(llama(12), 4 if FIX else 8, 1024, max_steps=3, **checkpointing).train()
+    options = {"checkpointing": {"gradient_checkpointing": True}, "adafactor": {"optim": "adafactor"}}.get(CHANGE, {})
+    trainer_for(llama(12), 4 if FIX else 8, 1024, max_steps=3, **options).train()
 
 
 def gathered_logits():
