@@ -2,6 +2,7 @@ package agent_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -75,6 +76,34 @@ func TestOnlyTheCollectorsFreesAreMarked(t *testing.T) {
 			record(t, m, strictAgent(t, "cc"), script(t, m, python, "cycles.py"))
 			if diff := cmp.Diff(torchLog{"1", "-1", "2", "collected", "-2", "3", "-3"}, torchLogOf(t, m)); diff != "" {
 				t.Error(diff)
+			}
+		})
+	}
+}
+
+func TestHoldersAreNamedAndNothingIsDisturbed(t *testing.T) {
+	want := []string{
+		"Meter.shelf uint8[1008]", "Sample.features, in a reference cycle uint8[1003]", "batch in fail(), in the traceback of errors in train() uint8[1004]",
+		"brief in train() uint8[1]", "json.decoder.kept uint8[1007]", "meter.history['logits'] in train() uint8[1001]",
+		"outputs, in a hook's closure at layer._forward_hooks in train() uint8[1002]", "recent in train() uint8[1006]", "total in train() uint8[1005] and 2 nodes",
+	}
+	for _, python := range pythons() {
+		t.Run(strings.ReplaceAll(python, "/", "-"), func(t *testing.T) {
+			m := newMachine(t, "gpu\n")
+			cmd := script(t, m, python, "holding.py")
+			cmd.Env = append(cmd.Environ(), "GPUMEM_HOLDERS=1")
+			run, output := record(t, m, strictAgent(t, "cc"), cmd)
+			if output != "True True [] True\n" {
+				t.Errorf("the program printed %q", output)
+			}
+			var got []string
+			for _, h := range run.Processes[0].Holders.Holdings {
+				got = append(got, strings.TrimSuffix(fmt.Sprintf("%s %s and %d nodes", h.Path, h.Shape, h.GraphNodes), " and 0 nodes"))
+			}
+			for _, holder := range want {
+				if !slices.Contains(got, holder) {
+					t.Errorf("%q isn't among %q; notes: %q", holder, got, run.Processes[0].Notes)
+				}
 			}
 		})
 	}

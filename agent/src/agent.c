@@ -7,6 +7,7 @@
 static bool configure(void) {
     guard_configure();
     tensors_configure();
+    holders_configure();
     return limit_configure();
 }
 

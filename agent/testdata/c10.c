@@ -19,6 +19,8 @@ static _Atomic uint64_t allocated;
 // There is one segment.
 int reserve(int bytes) { return cuMemAlloc_v2(&segment, reserved = bytes); }
 
+uint64_t address(void) { return segment; }
+
 void tensor(int offset, int change) {
     usage(segment + offset, change, allocated += change, reserved, (device){1, 0});
     usage(1, 1 << 30, 1 << 30, 0, (device){0, -1}); // one on the CPU

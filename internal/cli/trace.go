@@ -37,6 +37,7 @@ type traceCommand struct {
 	maxSize   size.Amount
 	quiet     bool
 	noTensors bool
+	holders   bool
 	guard     guardFlags
 }
 
@@ -55,6 +56,7 @@ and print a summary to standard error. The exit status is the command's.`,
 	cmd.Flags().Var(&t.maxSize, "max-size", "thin old detail to keep the capture within this (default 256MiB)")
 	cmd.Flags().BoolVarP(&t.quiet, "quiet", "q", false, "print no summary")
 	cmd.Flags().BoolVar(&t.noTensors, "no-tensors", false, "leave out PyTorch's tensors, and record only what reaches the driver, which costs less")
+	cmd.Flags().BoolVar(&t.holders, "holders", false, "ask the program's Python what keeps leaked and large tensors alive, which stops it for up to 2 s in all")
 	t.guard.register(cmd)
 	a.outputFlags(cmd)
 	return cmd
@@ -67,6 +69,8 @@ func (t *traceCommand) run(_ *cobra.Command, args []string) error {
 		return err
 	case len(args) == 0:
 		return errors.New("name a command, as in: gpumem trace -- python train.py")
+	case t.holders && t.noTensors:
+		return errors.New("--holders is about tensors, which --no-tensors leaves out")
 	case maxBytes == nil:
 		maxBytes = new(recorder.DefaultMaxBytes)
 	case *maxBytes < recorder.LeastMaxBytes:
@@ -80,7 +84,8 @@ func (t *traceCommand) run(_ *cobra.Command, args []string) error {
 	if err != nil {
 		return t.fail(status, err)
 	}
-	cmd.Env = append(cmd.Environ(), guard, "GPUMEM_TENSORS="+map[bool]string{true: "0", false: "1"}[t.noTensors])
+	digit := map[bool]string{true: "1", false: "0"}
+	cmd.Env = append(cmd.Environ(), guard, "GPUMEM_TENSORS="+digit[!t.noTensors], "GPUMEM_HOLDERS="+digit[t.holders])
 	recording, err := t.prepare(cmd, *maxBytes)
 	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG) {
 		t.say(fmt.Sprintf("running the command untraced, because nothing can be recorded: %v", err))

@@ -1,7 +1,8 @@
 // The agent runs inside a traced program. It needs only libc, records raw events, and interprets nothing.
 //
 // It must never harm its host. So it prints nothing, never aborts, keeps errno, holds no descriptor, starts
-// no thread, and holds no lock across a call of the program's.
+// no thread, and holds no lock across a call of the program's. Only --holders, which is asked for, starts
+// one.
 //
 // The core gets it into the program and writes the log. It reaches the other folders only through agent.c.
 #pragma once

@@ -36,6 +36,9 @@ enum event {
     EVENT_AUTOGRAD = 30,
     EVENT_SHARE = 31,
     EVENT_EMPTY_CACHE = 32,
+    EVENT_PRECISION = 33,
+    EVENT_SURVEY = 34,
+    EVENT_HOLDER = 35,
 };
 
 enum kind {
@@ -182,3 +185,9 @@ struct SHARE_fields { uint64_t id; };
 #define SHARE_unknown UINT64_MAX
 struct EMPTY_CACHE_fields { uint64_t pool; };
 #define EMPTY_CACHE_unknown UINT64_MAX
+struct PRECISION_fields { uint64_t half; };
+#define PRECISION_unknown UINT64_MAX
+struct SURVEY_fields { uint64_t finished, nanos; };
+#define SURVEY_unknown UINT64_MAX, UINT64_MAX
+struct HOLDER_fields { uint64_t address, graph_nodes, cycle; };
+#define HOLDER_unknown UINT64_MAX, UINT64_MAX, UINT64_MAX

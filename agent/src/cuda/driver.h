@@ -111,3 +111,7 @@ void guard_context_ending(word context);
 void guard_context_ended(word context);
 void finish_cuda_guard(void);
 void forget_cuda_guard(void);
+
+// precision.c
+
+void note_precision(const call *first_launch);

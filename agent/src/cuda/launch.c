@@ -34,6 +34,8 @@ void on_launch(call *c) {
         guard_before_launch(c);
     if (first ? measure(c, CAUSE_LAUNCH, NULL) : forward(c)) {
         count_launch(u);
+        if (first && log_wanted())
+            note_precision(c);
         if (guarding)
             guard_after_launch(c, key_of(code_in(c), 0));
     } else if (!first) {

@@ -9,6 +9,14 @@ extern library torch_library;
 void tensors_configure(void);
 void torch_visit(const module *);
 
+// holders.c
+
+extern bool holders_wanted;
+void holders_configure(void);
+// These may ask Python for a survey, which comes later. allocated is the allocator's total.
+void holders_after_tensor(word allocated, bool new_stack);
+void holders_after_failure(void);
+
 // torch_methods.c
 
 // pattern is for what follows the class in the mangled name. wrapper may be NULL, and real is NULL unless

@@ -89,6 +89,8 @@ static void log_made(word address, int64_t change, word allocated, word reserved
     log_unlock();
     if (is_new)
         describe_new_stack(stack);
+    if (holders_wanted)
+        holders_after_tensor(allocated, is_new);
 }
 
 static void log_freed(word address, int64_t change, word allocated, word reserved, int device) {
@@ -121,6 +123,8 @@ void report_failure(int64_t bytes, word allocated, word reserved, torch_device d
             .device = device.index, .launches = launches_so_far(), .allocator = ALLOCATOR_PYTORCH);
         log_failure((failure){"PyTorch", "", CUDA_OUT_OF_MEMORY, device.index, CAUSE_TENSOR, bytes, UNKNOWN,
                               UNKNOWN, UNKNOWN, 0});
+        if (holders_wanted)
+            holders_after_failure();
         leave(error_number);
     }
     typeof(report_failure) *real = torch_hooks[FAILURE_HOOK].real;

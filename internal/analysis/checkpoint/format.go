@@ -39,16 +39,19 @@ type process struct {
 	Steps     []ledger.Step
 	Progress  progress
 	Marks     marks
-	Objects   int64         `json:",omitzero"`
-	Guard     *ledger.Guard `json:",omitzero"`
-	Flow      *tracker      `json:",omitzero"`
-	Torch     ledger.Torch  `json:",omitzero"`
+	Objects   int64            `json:",omitzero"`
+	Guard     *ledger.Guard    `json:",omitzero"`
+	Flow      *tracker         `json:",omitzero"`
+	Torch     ledger.Torch     `json:",omitzero"`
+	Holders   ledger.Holders   `json:",omitzero"`
+	Lifetimes ledger.Lifetimes `json:",omitzero"`
 }
 
 type torch struct {
 	Settings        *string
 	Tracked         bool
 	Retries, Shares int64
+	Half            *bool `json:",omitzero"`
 }
 
 type counters struct{ Launches, ToDeviceBytes, ToHostBytes, OtherCopyBytes int64 }
@@ -152,7 +155,7 @@ type site struct {
 	Statement                                                          iterations.ID        `json:",omitzero"`
 	Visit, VisitBytes                                                  int64                `json:",omitzero"`
 	Survival                                                           *iterations.Survival `json:",omitzero"`
-	Collected, Collections, CollectedAt                                int64                `json:",omitzero"`
+	Collected, Collections, CollectedAt, Outlasted                     int64                `json:",omitzero"`
 }
 
 type rise struct{ Clock, Bytes int64 }
@@ -194,6 +197,8 @@ type buffer struct {
 	Kind              event.Kind
 	Allocator         event.Allocator `json:",omitzero"`
 	Shared, Collected bool            `json:",omitzero"`
+	Lifetime          ledger.Lifetime `json:",omitzero"`
+	SlackBytes        int32           `json:",omitzero"`
 	Refs              int32
 	Front, Back       int32          `json:",omitzero"`
 	Object            *ledger.Object `json:",omitzero"`

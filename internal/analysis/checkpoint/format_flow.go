@@ -1,8 +1,11 @@
 package checkpoint
 
-import "github.com/gpumem/gpumem/internal/analysis/iterations"
+import (
+	"github.com/gpumem/gpumem/internal/analysis/iterations"
+	"github.com/gpumem/gpumem/internal/analysis/ledger"
+)
 
-// These store package iterations' state, by format.go's rules. The first release stored none.
+// These store package iterations' state, and tensors' lifetimes and holders, by format.go's rules. The first release stored none.
 
 type tracker struct {
 	Statements           []*iterations.Statement
@@ -51,6 +54,33 @@ type streak struct {
 }
 
 type sample struct{ Iteration, Run, Pass, Clock, Count, Bytes int64 }
+
+type lifetimes struct {
+	Phase                                       iterations.Phase
+	Pass, PhaseSeq, FirstSeq, LastMade          int64
+	Gradients, GradientBytes, MostGradientBytes int64
+	Undecided                                   []*ledger.Buffer
+	Batch                                       ledger.Batch
+}
+
+type batch struct {
+	Launches, Count, Bytes int64
+	Undecided              int
+}
+
+type holders struct {
+	Surveys, Nanos, Time int64
+	Unfinished           bool
+	Holdings             []ledger.Holding
+}
+
+type holding struct {
+	Device                              int
+	Stack                               uint32
+	Path, Shape                         string
+	Cycle, Varied                       bool
+	Count, Bytes, GraphNodes, MostBytes int64
+}
 
 func storeFlow(t *iterations.Tracker) *tracker {
 	return &tracker{t.Statements, t.Trails, t.Current, t.Phase, t.VisitBytes, t.Launches, training(t.Training), t.Late}

@@ -21,6 +21,10 @@ type Buffer struct {
 	Allocator event.Allocator
 	// Shared is true once it has been offered to other processes, and Collected if Python's collector freed it.
 	Shared, Collected bool
+	// Lifetime is a tensor's, once it has died. Process.LifetimeOf has it for a live one too.
+	Lifetime Lifetime
+	// SlackBytes is what the allocator gave a tensor beyond its request.
+	SlackBytes int32
 	// Refs counts handles and mappings.
 	Refs int32
 	// Front and Back are the bytes of its red zones.
@@ -33,6 +37,9 @@ type Buffer struct {
 }
 
 func (b *Buffer) footprint() int64 { return int64(b.Front) + b.Bytes + int64(b.Back) }
+
+// RequestedBytes is Bytes, less the allocator's rounding where that is known.
+func (b *Buffer) RequestedBytes() int64 { return b.Bytes - int64(b.SlackBytes) }
 
 // IsTensor reports whether an allocator made it, within one of its segments.
 func (b *Buffer) IsTensor() bool { return b.Kind == event.Suballocated }
@@ -87,6 +94,7 @@ func (p *Process) insert(held map[uint64]*Buffer, a *Account, b *Buffer) {
 	b.Device, b.Born = a.Ordinal, p.Seq
 	site := p.site(a, b)
 	p.followSite(a, site, b)
+	p.noteBirth(site, b)
 	held[b.ID] = b
 	a.charge(b, 1)
 	p.awaitObject(b)
@@ -113,6 +121,7 @@ func (p *Process) discard(held map[uint64]*Buffer, a *Account, b *Buffer) {
 	site := p.site(a, b)
 	site.freed(b, p.Progress.Launches)
 	p.Flow.Freed(site.Statement)
+	p.noteDeath(site, b)
 	p.retire(b)
 }
 

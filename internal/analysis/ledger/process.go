@@ -21,10 +21,12 @@ type Process struct {
 	ContextSet
 	BufferSet
 	FailureLog
-	Progress Progress
-	Marks    Marks
-	Flow     iterations.Tracker
-	Torch    Torch
+	Progress  Progress
+	Marks     Marks
+	Flow      iterations.Tracker
+	Torch     Torch
+	Holders   Holders
+	Lifetimes Lifetimes
 	// Guard is nil unless the process ran under --guard.
 	Guard *Guard
 
@@ -54,6 +56,7 @@ func NewProcess() *Process {
 func (p *Process) Resume() {
 	p.latestPin = p.Seq
 	p.orderAccounts()
+	p.Lifetimes.rejoin(p.Retained)
 }
 
 // Replay applies whole records, and returns how many bytes were left over.
@@ -121,6 +124,12 @@ func (p *Process) apply(e *event.Event) {
 		p.settings(e)
 	case event.Autograd:
 		p.autograd(e)
+	case event.Precision:
+		p.Torch.Half = new(e.Precision().Half())
+	case event.Survey:
+		p.Holders.begin(e.Survey(), e.Time)
+	case event.Holder:
+		p.holder(e)
 	case event.Fraction:
 		p.account(e.Fraction().Device()).Fraction = float64(e.Fraction().Billionths()) / 1e9
 	case event.Lease:

@@ -73,6 +73,8 @@ type Site struct {
 	// Collected counts the tensors that Python's collector freed, and Collections the times that it did so with
 	// allocations between. CollectedAt is Count at the last.
 	Collected, Collections, CollectedAt int64
+	// Outlasted counts the dead tensors that outlasted their phase.
+	Outlasted int64
 }
 
 // Rise is a new high.

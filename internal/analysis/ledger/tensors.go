@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -17,6 +18,8 @@ type Torch struct {
 	Retries int64
 	// Shares counts the offers of its segments to other processes.
 	Shares int64
+	// Half is true if any of its kernels was of half precision, and nil if that wasn't recorded.
+	Half *bool
 }
 
 func (p *Process) tensor(e *event.Event) {
@@ -33,7 +36,9 @@ func (p *Process) tensor(e *event.Event) {
 		if stream := t.Stream(); stream != event.Unknown {
 			b.Stream = stream
 		}
-		p.Torch.Tracked = p.Torch.Tracked || t.RequestedBytes() != nil
+		if requested := t.RequestedBytes(); requested != nil {
+			p.Torch.Tracked, b.SlackBytes = true, int32(min(max(b.Bytes-*requested, 0), math.MaxInt32))
+		}
 		p.insert(p.Tensors, a, b)
 		a.LastMade = p.Seq
 	}

@@ -36,10 +36,13 @@ const (
 	Autograd    Type = 30 // is the thread's state at the first tensor from its header's stack
 	Share       Type = 31 // offers a buffer to other processes, through CUDA IPC
 	EmptyCache  Type = 32 // asks PyTorch's allocator to give back its unused segments
+	Precision   Type = 33 // follows PyTorch's first kernel, and its first of half precision
+	Survey      Type = 34 // comes before the holders that `--holders` found at one moment
+	Holder      Type = 35 // names what keeps a tensor alive
 )
 
 // LastType is the latest that this version knows.
-const LastType Type = 32
+const LastType Type = 35
 
 // Kind is the way in which a buffer was made.
 type Kind uint8
@@ -428,3 +431,24 @@ type EmptyCacheFields struct{ e *Event }
 
 func (e *Event) EmptyCache() EmptyCacheFields { return EmptyCacheFields{e} }
 func (f EmptyCacheFields) Pool() int64        { return f.e.count(0) }
+
+// PrecisionFields reads an event of the type Precision.
+type PrecisionFields struct{ e *Event }
+
+func (e *Event) Precision() PrecisionFields { return PrecisionFields{e} }
+func (f PrecisionFields) Half() bool        { return f.e.count(0) != 0 }
+
+// SurveyFields reads an event of the type Survey.
+type SurveyFields struct{ e *Event }
+
+func (e *Event) Survey() SurveyFields { return SurveyFields{e} }
+func (f SurveyFields) Finished() bool { return f.e.count(0) != 0 }
+func (f SurveyFields) Nanos() int64   { return f.e.count(1) }
+
+// HolderFields reads an event of the type Holder.
+type HolderFields struct{ e *Event }
+
+func (e *Event) Holder() HolderFields    { return HolderFields{e} }
+func (f HolderFields) Address() uint64   { return f.e.word(0) }
+func (f HolderFields) GraphNodes() int64 { return f.e.count(1) }
+func (f HolderFields) Cycle() bool       { return f.e.count(2) != 0 }

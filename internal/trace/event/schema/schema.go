@@ -111,4 +111,9 @@ var events = []record{
 	}},
 	{"Share", "offers a buffer to other processes, through CUDA IPC", "", []field{id}},
 	{"EmptyCache", "asks PyTorch's allocator to give back its unused segments", "", []field{{"Pool", count, "if only a private one's"}}},
+	{"Precision", "follows PyTorch's first kernel, and its first of half precision", "", []field{{"Half", flag, ""}}},
+	{"Survey", "comes before the holders that `--holders` found at one moment", "", []field{{"Finished", flag, "within its time"}, {"Nanos", count, "that it took"}}},
+	{"Holder", "names what keeps a tensor alive", "the path, the tensor's type and shape", []field{
+		{"Address", word, ""}, {"GraphNodes", count, "of autograd's graph, that it keeps too"}, {"Cycle", flag, "only Python's collector would free it"},
+	}},
 }

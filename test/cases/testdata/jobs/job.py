@@ -12,6 +12,7 @@ FIX = CHANGE == "fix"
 VOCABULARY = 32000
 # The job's own counts of its tensors' bytes, by the name of the mark that it set as it counted them.
 counts = {}
+losses = []
 
 
 def run(jobs):
@@ -20,7 +21,7 @@ def run(jobs):
     try:
         jobs[sys.argv[1]]()
     finally:
-        own = {"tensor_peak_bytes": torch.cuda.max_memory_allocated(), "roles": counts}
+        own = {"tensor_peak_bytes": torch.cuda.max_memory_allocated(), "roles": counts, "losses": losses[-5:]}
         print(json.dumps({**own, "reserved_peak_bytes": torch.cuda.max_memory_reserved()}), flush=True)
 
 
@@ -69,3 +70,4 @@ def update(optimizer, loss):
     loss.backward()
     optimizer.step()
     optimizer.zero_grad()
+    losses.append(loss.item())

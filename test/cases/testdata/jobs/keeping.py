@@ -55,6 +55,21 @@ def concatenated():
         seen = torch.cat([seen, examples()[0]])
 
 
+def check_batch():
+    x, _ = examples()
+    raise ValueError(f"can't use a batch of {len(x)}")
+
+
+def kept_errors():
+    errors = []
+    for _ in range(40):
+        step()
+        try:
+            check_batch()
+        except ValueError as error:
+            errors.append(error)
+
+
 def scored_with_gradients():
     for _ in range(2):
         for _ in range(30):

@@ -1,0 +1,144 @@
+// trace --holders: now and then, has the program's Python run holders.py, and logs what that finds.
+//
+// A hook can't call Python, so it asks for a pending call. That stops the main thread between two bytecodes.
+// The script runs on another thread while that one waits, because signal handlers, debuggers' hooks,
+// torch.compile and PyTorch's modes all belong to the main thread, and would otherwise act on it.
+#include "frameworks.h"
+#include <dlfcn.h>
+#include <signal.h>
+
+__asm__(".pushsection .rodata\n"
+        "holders_source: .incbin \"src/frameworks/holders.py\"\n"
+        ".byte 0\n"
+        ".popsection");
+extern const char holders_source[] __attribute__((visibility("hidden")));
+
+bool holders_wanted;
+
+static struct {
+    int (*add_pending_call)(int (*)(void *), void *), (*take_gil)(void);
+    void (*give_gil)(int), (*restore_thread)(void *), (*drop)(void *), (*clear_error)(void);
+    void *(*save_thread)(void), *(*new_dict)(void), *(*run)(const char *, int, void *, void *, void *);
+    const char *(*bytes_of)(void *);
+} python;
+
+static bool find_python(void) {
+#define FIND(field, name) (python.field = find_symbol(RTLD_DEFAULT, name))
+    return FIND(take_gil, "PyGILState_Ensure") && FIND(give_gil, "PyGILState_Release") &&
+           FIND(save_thread, "PyEval_SaveThread") && FIND(restore_thread, "PyEval_RestoreThread") &&
+           FIND(drop, "Py_DecRef") && FIND(clear_error, "PyErr_Clear") && FIND(new_dict, "PyDict_New") &&
+           FIND(run, "PyRun_StringFlags") && FIND(bytes_of, "PyBytes_AsString") &&
+           FIND(add_pending_call, "Py_AddPendingCall");
+}
+
+// Returns a new reference to what survey gave, or NULL. The GIL is held.
+static void *run_script(bool whole_heap) {
+    enum { FILE_INPUT = 257, EVAL_INPUT = 258 };
+    static void *globals;
+    if (!globals && (globals = python.new_dict()))
+        python.drop(python.run(holders_source, FILE_INPUT, globals, globals, NULL));
+    python.clear_error();
+    const char *call = whole_heap ? "survey(True)" : "survey(False)";
+    void *result = globals ? python.run(call, EVAL_INPUT, globals, globals, NULL) : NULL;
+    python.clear_error();
+    return result;
+}
+
+static void log_holders(const char *lines) {
+    while (*lines) {
+        char *at, text[512];
+        word address = strtoull(lines, &at, 10), nodes = strtoull(at, &at, 10), cycle = strtoull(at, &at, 10);
+        lines = strchr(++at, '\n') + 1;
+        size_t length = lines - 1 - at < (long)sizeof text ? (size_t)(lines - 1 - at) : sizeof text;
+        memcpy(text, at, length);
+        char *tab = memchr(text, '\t', length);
+        if (tab)
+            *tab = 0;
+        log_event(0, FIELDS(HOLDER, .address = address, .graph_nodes = nodes, .cycle = cycle), text, length);
+    }
+}
+
+static word started_ns, spent_ns;
+static _Atomic bool asked;
+
+static void *survey(void *whole_heap) {
+    word start = now_ns();
+    int gil = python.take_gil();
+    void *result = run_script(whole_heap);
+    const char *text = result ? python.bytes_of(result) : NULL;
+    word nanos = now_ns() - start;
+    spent_ns += nanos;
+    if (text) {
+        LOG(SURVEY, 0, .finished = text[0] == '1', .nanos = nanos);
+        log_holders(text + 2);
+    } else {
+        holders_wanted = false;
+        log_note("--holders couldn't read this Python's objects, and has stopped.");
+    }
+    python.drop(result);
+    python.give_gil(gil);
+    return NULL;
+}
+
+static int pending_call(void *whole_heap) {
+    UNCANCELLABLE;
+    int error_number = errno;
+    if (python_minor()) {
+        sigset_t all, before;
+        sigfillset(&all);
+        pthread_t thread;
+        void *state = python.save_thread();
+        pthread_sigmask(SIG_SETMASK, &all, &before);
+        bool started = pthread_create(&thread, NULL, survey, whole_heap) == 0;
+        pthread_sigmask(SIG_SETMASK, &before, NULL);
+        if (started)
+            pthread_join(thread, NULL);
+        python.restore_thread(state);
+    }
+    asked = false;
+    errno = error_number;
+    return 0;
+}
+
+// Surveys may take this long in all, and a two-hundredth of the run beside. One more may run over it.
+static bool has_time(word allowance_ns) { return spent_ns < allowance_ns + (now_ns() - started_ns) / 200; }
+
+static bool ask(word allowance_ns, bool whole_heap) {
+    if (!python_minor() || !has_time(allowance_ns) || atomic_exchange(&asked, true))
+        return false;
+    asked = (python.add_pending_call || find_python()) &&
+            python.add_pending_call(pending_call, (void *)whole_heap) == 0;
+    return asked;
+}
+
+enum { ALLOWANCE_NS = 700000000, FAILURE_ALLOWANCE_NS = 1100000000 };
+
+// What holds a leak is often a function's local, which is gone by the end. So a survey comes at a new high,
+// each time that the run has got a good deal longer, or the tensors a good deal larger.
+// Searching the whole heap takes ten times as long as following the program's names. So that waits until the
+// program repeats itself, as one that leaks does.
+void holders_after_tensor(word allocated, bool new_stack) {
+    enum { FIRST_COUNT = 32, LEAST_BETWEEN = 16, LONG_REPEAT = 1024 };
+    static _Atomic word count, high, last_count, last_bytes, last_new;
+    word number = ++count;
+    if (new_stack)
+        last_new = number;
+    if (allocated <= high)
+        return;
+    high = allocated;
+    bool due = number >= 3 * last_count || allocated >= 2 * last_bytes;
+    bool repeats = number >= 2 * last_new || number >= last_new + LONG_REPEAT;
+    if (due && number >= FIRST_COUNT && number >= last_count + LEAST_BETWEEN && ask(ALLOWANCE_NS, repeats)) {
+        last_count = number;
+        last_bytes = allocated;
+    }
+}
+
+void holders_after_failure(void) { ask(FAILURE_ALLOWANCE_NS, true); }
+
+void holders_configure(void) {
+    const char *setting = getenv("GPUMEM_HOLDERS");
+    holders_wanted = setting && *setting == '1';
+    if (holders_wanted)
+        started_ns = now_ns();
+}
