@@ -38,6 +38,7 @@ type Finding struct {
 	// Place and Bytes say where and how much, and are nil where that doesn't apply or isn't known.
 	Place                    *callsite.Place
 	Bytes, BytesPerIteration *int64
+	Holder                   Holder
 	// Remedies are best first.
 	Remedies []Remedy
 	// Evidence points to one of this package's types, each of which belongs to one check.

@@ -68,7 +68,7 @@ func steadyGrowth(s *Scope) (found []Finding) {
 		remedy.Basis = Estimated // a longer run would save more
 		found = append(found, Finding{
 			Place: e.Sites[0].Place, Bytes: &e.KeptBytes, BytesPerIteration: new(int64(math.Round(e.BytesPerIteration))),
-			Remedies: []Remedy{remedy}, Evidence: e,
+			Holder: s.holderOfGrowth(e), Remedies: []Remedy{remedy}, Evidence: e,
 		})
 	}
 	return found

@@ -6,7 +6,7 @@ import (
 	"github.com/gpumem/gpumem/internal/analysis/callsite"
 	"github.com/gpumem/gpumem/internal/analysis/iterations"
 	"github.com/gpumem/gpumem/internal/analysis/replay"
-	"github.com/gpumem/gpumem/internal/sys/size"
+	"github.com/gpumem/gpumem/internal/analysis/roles"
 )
 
 // Keeper is what holds on to memory that grows.
@@ -63,21 +63,9 @@ func (s *Scope) holdsGraphs(e *SteadyGrowth) bool {
 	return sure && 2*bytes > e.KeptBytes
 }
 
-// workspaces returns the tensors that are cuBLAS's workspaces on streams other than the default, if several streams
-// have one. They are known by their default sizes, and by there being one to a stream.
-func workspaces(tensors replay.Buffers) (found replay.Buffers) {
-	const leastStreams = 4
-	sizes := []int64{32 * size.MiB, 8*size.MiB + 128*size.KiB}
-	counts := map[uint64]int{}
-	candidates := tensors.Where(func(b replay.Buffer) bool { return b.IsTensor() && b.Stream != 0 && slices.Contains(sizes, b.Bytes) })
-	for _, b := range candidates {
-		counts[b.Stream]++
-	}
-	found = candidates.Where(func(b replay.Buffer) bool { return counts[b.Stream] == 1 })
-	if len(found) < leastStreams {
-		return nil
-	}
-	return found
+// workspaces returns the tensors that are cuBLAS's.
+func workspaces(tensors replay.Buffers) replay.Buffers {
+	return tensors.Where(func(b replay.Buffer) bool { return b.IsTensor() && b.Use.Module == roles.CuBLAS })
 }
 
 func (s *Scope) remedyForGrowth(e *SteadyGrowth, keptBytes int64) Remedy {

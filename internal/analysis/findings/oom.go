@@ -108,7 +108,8 @@ func outOfMemory(s *Scope) (found []Finding) {
 		}
 		later = e
 		found = append(found, Finding{
-			Fatal: e.Outcome == Died, Seq: f.Moment.Seq, Cause: e.Cause, Place: e.Place, Bytes: e.NeededBytes, Remedies: s.remediesFor(e), Evidence: e,
+			Fatal: e.Outcome == Died, Seq: f.Moment.Seq, Cause: e.Cause, Place: e.Place, Bytes: e.NeededBytes,
+			Holder: s.holderAtFailure(e), Remedies: s.remediesFor(e), Evidence: e,
 		})
 	}
 	return found

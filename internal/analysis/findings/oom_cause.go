@@ -3,7 +3,6 @@ package findings
 import (
 	"cmp"
 
-	"github.com/gpumem/gpumem/internal/analysis/iterations"
 	"github.com/gpumem/gpumem/internal/analysis/ledger"
 	"github.com/gpumem/gpumem/internal/analysis/replay"
 	"github.com/gpumem/gpumem/internal/device/stackpool"
@@ -125,14 +124,14 @@ func (e *OutOfMemory) largestObstacle() Cause {
 		data = e.Held.Where(replay.Buffer.Charged).Bytes()
 	}
 	// Freeing it would only put off the end of what goes on growing.
-	grown := max(e.Tensors.GrowingBytes, e.Tensors.KVCacheBytes)
+	grown := max(e.Tensors.GrowingBytes, e.Tensors.KVCacheBytes())
 	growing := grown >= data/4 && 2*grown > worst.bytes
 	switch {
 	case e.Limit == UnknownLimit && e.Request != ForTensor:
 		return CauseLimit
 	case worst.bytes >= e.short() && !growing && worst.bytes >= data/10:
 		return worst.cause
-	case e.Limit == Fraction && e.Tensors.Growth == nil && e.Tensors.ByPhase[iterations.Forward]+e.Tensors.KVCacheBytes == 0:
+	case e.Limit == Fraction && e.Tensors.Growth == nil && e.Tensors.ForwardBytes+e.Tensors.KVCacheBytes() == 0:
 		return CauseLimit // the program has no batch to shrink
 	case data == 0 && e.RequestedBytes != nil && e.RoomBytes != nil:
 		return map[bool]Cause{true: CauseSize, false: CauseLimit}[e.Limit == Card]

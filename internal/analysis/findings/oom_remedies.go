@@ -8,7 +8,6 @@ import (
 	"github.com/gpumem/gpumem/internal/analysis/ledger"
 	"github.com/gpumem/gpumem/internal/analysis/replay"
 	"github.com/gpumem/gpumem/internal/device/stackpool"
-	"github.com/gpumem/gpumem/internal/trace/event"
 )
 
 // remediesFor lists the cause's own first, and then whatever else would make a real difference.
@@ -31,7 +30,7 @@ func (s *Scope) remediesFor(e *OutOfMemory) []Remedy {
 	for i := range all {
 		all[i].Enough = e.isEnough(all[i])
 		// How far it would have grown isn't known, so only ending that is sure to be enough.
-		if enough := all[i].Enough; i > 0 && enough != nil && *enough && 4*max(e.Tensors.GrowingBytes, e.Tensors.KVCacheBytes) > e.Moment.TensorBytes {
+		if enough := all[i].Enough; i > 0 && enough != nil && *enough && 4*max(e.Tensors.GrowingBytes, e.Tensors.KVCacheBytes()) > e.Moment.TensorBytes {
 			all[i].Enough = nil
 		}
 	}
@@ -71,7 +70,11 @@ func (s *Scope) against(e *OutOfMemory, cause Cause) []Remedy {
 		if e.Expandable() {
 			return []Remedy{estimated(AllocateLongLivedFirst, nil, e.fragmentedBytes())}
 		}
-		return []Remedy{estimated(ExpandableSegments, nil, e.fragmentedBytes())}
+		all := []Remedy{estimated(ExpandableSegments, nil, e.fragmentedBytes())}
+		if s.remakesKVCache(e.Held) {
+			all = append(all, estimated(StaticCache, nil, e.fragmentedBytes()))
+		}
+		return all
 	case CauseStack:
 		return s.againstStack(e)
 	case CauseOtherProcess:
@@ -142,78 +145,4 @@ func (s *Scope) idleNeighbors(e *OutOfMemory) []Remedy {
 		return nil
 	}
 	return []Remedy{r}
-}
-
-// againstTensors goes by what made the tensors that were live. It never advises a lower precision for the batch,
-// because a capture doesn't say which is in use.
-func (s *Scope) againstTensors(e *OutOfMemory) (all []Remedy) {
-	use, total, request := e.Tensors, e.Moment.TensorBytes, *cmp.Or(e.RequestedBytes, new(int64))
-	large := func(bytes int64) bool { return bytes > 0 && bytes >= total/5 }
-	if large(use.GrowingBytes) {
-		all = append(all, s.remedyForGrowth(use.Growth, use.GrowingBytes))
-	}
-	if garbage := s.garbageAmong(e.Held); len(garbage) > 0 && large(garbage.Bytes()) {
-		all = append(all, estimated(BreakCycle, garbage.BySite()[0].Place, garbage.Bytes()))
-	}
-	if 2*use.ByPhase[iterations.Other] > total && len(all) == 0 {
-		all = s.freeLargest(e.Held.OfKind(event.Suballocated), FreeTensors)
-	}
-	fusible := slices.ContainsFunc([]string{"adam", "adamw", "sgd", "adagrad"}, func(name string) bool { return s.passesThrough(e.Stack, "/"+name+".py"+foreachFrames) })
-	if fusible {
-		all = append(all, estimated(FusedOptimizer, nil, use.ForeachBytes+request))
-	}
-	all = append(all, s.againstActivations(e)...)
-	if state := use.ByPhase[iterations.Optimizer] - use.ForeachBytes; state >= total/10 && state > 0 && s.ran("torch/optim/adam") {
-		all = append(all, estimated(LeanerOptimizer, nil, state/2))
-	}
-	if weights := use.ByPhase[iterations.Loading]; 2*weights > total {
-		all = append(all, estimated(SmallerWeights, nil, weights/2))
-	}
-	if len(all) == 0 {
-		return s.freeLargest(e.Held.OfKind(event.Suballocated), FreeTensors)
-	}
-	return all
-}
-
-func (s *Scope) againstActivations(e *OutOfMemory) (all []Remedy) {
-	use, phase := e.Tensors, e.Position.Phase
-	activations := use.ByPhase[iterations.Forward]
-	batch := activations + use.KVCacheBytes + *cmp.Or(e.RequestedBytes, new(int64))
-	if e.PassShortBytes != nil {
-		batch += *e.PassShortBytes - *e.ShortBytes
-	}
-	if activations+use.KVCacheBytes == 0 || batch < e.Moment.TensorBytes/10 || phase == iterations.Optimizer {
-		return nil
-	}
-	divisor := int64(2)
-	for divisor < 16 && batch-batch/divisor < e.short() {
-		divisor *= 2
-	}
-	smaller := estimated(SmallerBatch, nil, batch-batch/divisor).with(divisor)
-	if 4*use.KVCacheBytes > batch {
-		smaller.Change = FewerSequences
-	}
-	// Either leaves about what one layer needs, and the output.
-	const keptShare = 4
-	saved, model := activations-activations/keptShare, use.Model
-	if model == nil || model.GradKnown && !model.Graph {
-		return []Remedy{smaller}
-	}
-	trains := model.Consumed || phase == iterations.Backward
-	noGrad := estimated(NoGradOrDetach, s.Place(model.Stack), saved)
-	switch {
-	case model.Graph && !trains && s.Flow.IsEvaluation(model):
-		noGrad.Change = NoGrad
-		return []Remedy{noGrad, smaller}
-	case model.Graph && !trains && s.Flow.Passes > 1: // training has got by without it
-		return []Remedy{noGrad, smaller}
-	}
-	all = append(all, smaller)
-	if (trains || model.Graph) && !s.ran("torch/utils/checkpoint.py") {
-		all = append(all, estimated(Checkpointing, nil, saved))
-	}
-	if model.Graph && !trains {
-		all = append(all, noGrad)
-	}
-	return all
 }

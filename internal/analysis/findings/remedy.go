@@ -37,6 +37,9 @@ const (
 	SmallerBatch   Change = iota // Amount is the divisor
 	FewerSequences               // likewise
 	Checkpointing
+	ChunkedLoss
+	Autocast
+	HalfWeights
 	NoGrad         // Place
 	NoGradOrDetach // Place; it isn't known whether a backward pass was to come
 	FusedOptimizer

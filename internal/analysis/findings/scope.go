@@ -69,6 +69,16 @@ func (s *Scope) ran(file string) bool {
 	return false
 }
 
+// ranFunction is the same for a Python function.
+func (s *Scope) ranFunction(name string) bool {
+	for _, f := range s.PythonFrames {
+		if f.Function == name {
+			return true
+		}
+	}
+	return false
+}
+
 // passesThrough reports whether a stack has a Python frame whose "file:function" contains some text.
 func (s *Scope) passesThrough(stack uint32, text string) bool {
 	for id := range s.StackOf(stack).Python() {

@@ -1,11 +1,13 @@
 package findings
 
 import (
+	"slices"
 	"time"
 
 	"github.com/gpumem/gpumem/internal/analysis/callsite"
 	"github.com/gpumem/gpumem/internal/analysis/iterations"
 	"github.com/gpumem/gpumem/internal/analysis/replay"
+	"github.com/gpumem/gpumem/internal/analysis/roles"
 	"github.com/gpumem/gpumem/internal/sys/size"
 	"github.com/gpumem/gpumem/internal/trace/event"
 )
@@ -54,9 +56,16 @@ func (s *Scope) findGrowingSizes(e *ExcessCache) {
 		statement := s.StatementOf(site)
 		if key.Kind() == event.Suballocated && statement != nil && site.Survival != nil && 2*site.Survival.Longer > statement.Visits && site.Bytes > most {
 			most, e.Growing = site.Bytes, s.Place(key.Stack())
-			e.KVCache = statement.Within == iterations.Generation || s.isKVCache(key.Stack(), site)
+			e.KVCache = statement.Within == iterations.Generation || s.remakesKVCache(s.atTensorPeak())
 		}
 	}
+}
+
+func (s *Scope) remakesKVCache(held replay.Buffers) bool {
+	return slices.ContainsFunc(held, func(b replay.Buffer) bool {
+		survival := s.siteOf(b).Survival
+		return b.IsTensor() && b.Use.Role == roles.KVCache && survival != nil && survival.Longer > 0
+	})
 }
 
 // IdleCache is what an allocator kept from other processes, long after its tensors had gone.

@@ -87,7 +87,10 @@ func garbage(s *Scope) []Finding {
 		return nil
 	}
 	place := e.Sites[0].Place
-	return []Finding{{Seq: s.TensorPeakOf(s.Account).Seq, Place: place, Bytes: &e.Bytes, Remedies: []Remedy{measured(BreakCycle, place, e.Bytes)}, Evidence: e}}
+	return []Finding{{
+		Seq: s.TensorPeakOf(s.Account).Seq, Place: place, Bytes: &e.Bytes, Holder: s.holderOf(tensors, true),
+		Remedies: []Remedy{measured(BreakCycle, place, e.Bytes)}, Evidence: e,
+	}}
 }
 
 // Workspaces is cuBLAS's, one for each of many streams.

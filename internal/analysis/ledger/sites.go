@@ -39,6 +39,9 @@ type SiteKey uint64
 // SiteKey returns the key of the site that it counts towards.
 func (b *Buffer) SiteKey() SiteKey { return SiteKey(b.Stack)<<8 | SiteKey(b.Kind) }
 
+// TensorSite returns the key of a stack's tensors.
+func TensorSite(stack uint32) SiteKey { return SiteKey(stack)<<8 | SiteKey(event.Suballocated) }
+
 // Stack returns the stack's number.
 func (k SiteKey) Stack() uint32 { return uint32(k >> 8) }
 

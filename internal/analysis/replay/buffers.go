@@ -8,6 +8,7 @@ import (
 	"github.com/gpumem/gpumem/internal/analysis/allocator"
 	"github.com/gpumem/gpumem/internal/analysis/callsite"
 	"github.com/gpumem/gpumem/internal/analysis/ledger"
+	"github.com/gpumem/gpumem/internal/analysis/roles"
 	"github.com/gpumem/gpumem/internal/trace/event"
 )
 
@@ -18,6 +19,8 @@ type Buffer struct {
 	Place *callsite.Place
 	// References is 0 unless it is an OpenCL buffer or image.
 	References int32
+	// Use is nil unless it is a tensor.
+	Use *roles.Use
 }
 
 // Charged reports whether the driver charges the process for it.
@@ -41,7 +44,10 @@ func (p *Process) BuffersAt(a *ledger.Account, m ledger.Moment) Buffers {
 		if hasTensors && b.IsSegment() { // the line that first needed it may have nothing in it now
 			place = p.AllocatorPlace()
 		}
-		buffers[i] = Buffer{b, time.Duration(max(m.Time-b.Time, 0)), place, b.ReferencesAt(m)}
+		buffers[i] = Buffer{b, time.Duration(max(m.Time-b.Time, 0)), place, b.ReferencesAt(m), nil}
+		if b.IsTensor() {
+			buffers[i].Use = p.Roles(a).At(b, m.Seq)
+		}
 	}
 	return buffers
 }
@@ -79,6 +85,16 @@ func (all Buffers) bare() []*ledger.Buffer {
 
 // Use says how the tensors among them lie in the segments.
 func (all Buffers) Use() allocator.Use { return allocator.UseOf(all.bare()) }
+
+// Roles sums the tensors among them.
+func (all Buffers) Roles() (sums roles.Sums) {
+	for _, b := range all {
+		if b.IsTensor() {
+			sums.Add(*b.Use, b.Buffer)
+		}
+	}
+	return sums
+}
 
 // LargestFree returns the longest run of bytes within the segments that no tensor uses.
 func (all Buffers) LargestFree() int64 {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gpumem/gpumem/internal/analysis/callsite"
 	"github.com/gpumem/gpumem/internal/analysis/ledger"
+	"github.com/gpumem/gpumem/internal/analysis/roles"
 	"github.com/gpumem/gpumem/internal/trace/capture"
 )
 
@@ -15,6 +16,15 @@ type Process struct {
 	*callsite.Resolver
 	Stream *capture.Stream
 	end    *capture.End
+	roles  map[int]*roles.Classifier
+}
+
+// Roles returns the classifier of an account's tensors.
+func (p *Process) Roles(a *ledger.Account) *roles.Classifier {
+	if p.roles[a.Ordinal] == nil {
+		p.roles[a.Ordinal] = roles.NewClassifier(p.Process, a, p.Resolver)
+	}
+	return p.roles[a.Ordinal]
 }
 
 // Elapsed returns how far into the process's run a time was.

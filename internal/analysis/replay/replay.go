@@ -10,6 +10,7 @@ import (
 	"github.com/gpumem/gpumem/internal/analysis/callsite"
 	"github.com/gpumem/gpumem/internal/analysis/checkpoint"
 	"github.com/gpumem/gpumem/internal/analysis/ledger"
+	"github.com/gpumem/gpumem/internal/analysis/roles"
 	"github.com/gpumem/gpumem/internal/trace/capture"
 	"github.com/gpumem/gpumem/internal/trace/spool"
 )
@@ -90,7 +91,7 @@ func runOf(c *capture.Capture) *Run {
 	run := &Run{Capture: c}
 	for _, s := range c.Streams {
 		p := s.Process.(*state).Process
-		run.Processes = append(run.Processes, &Process{p, callsite.NewResolver(&p.Table, c.Symbols), s, c.End})
+		run.Processes = append(run.Processes, &Process{p, callsite.NewResolver(&p.Table, c.Symbols), s, c.End, map[int]*roles.Classifier{}})
 	}
 	return run
 }

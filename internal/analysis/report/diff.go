@@ -8,6 +8,7 @@ import (
 	"github.com/gpumem/gpumem/internal/analysis/callsite"
 	"github.com/gpumem/gpumem/internal/analysis/ledger"
 	"github.com/gpumem/gpumem/internal/analysis/replay"
+	"github.com/gpumem/gpumem/internal/analysis/roles"
 )
 
 // Diff compares two reports. Each side is summed over its processes and devices.
@@ -15,6 +16,8 @@ type Diff struct {
 	At             string
 	Total, Tensors Change
 	Lines          []Change
+	// Roles has each of them, if either side has tensors.
+	Roles []Change
 	// Sites holds those that changed, most first. Under PyTorch they are the tensors'.
 	Sites []Change
 
@@ -55,6 +58,17 @@ func Compare(before, after *Report) Diff {
 				return new(int64)
 			}
 			return e.Lines[at].Bytes
+		}))
+	}
+	for role := range roles.Count {
+		if *d.Tensors.Old+*d.Tensors.New == 0 {
+			break
+		}
+		d.Roles = append(d.Roles, both(role.Key(), func(e Entry) *int64 {
+			if e.Tensors == nil {
+				return new(int64)
+			}
+			return &e.Tensors.Roles.Bytes[role]
 		}))
 	}
 	d.Sites = compareSites(sitesByFunction(before), sitesByFunction(after))

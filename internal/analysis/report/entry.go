@@ -87,6 +87,7 @@ func NewEntry(p *replay.Process, a *ledger.Account, m ledger.Moment) Entry {
 	}
 	if peak := p.TensorPeakOf(a).TensorBytes; peak != 0 {
 		e.Tensors = tensorsOf(m, e.Buffers, peak)
+		e.Tensors.Holders = holdersOf(p, a)
 	}
 	if p.Guard != nil {
 		e.Guard = &Guard{p.Guard.FrontBytes, p.Guard.BackBytes, a.Zones.Guarded, a.Zones.Unguarded}

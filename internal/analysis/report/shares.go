@@ -7,6 +7,7 @@ import (
 
 	"github.com/gpumem/gpumem/internal/analysis/ledger"
 	"github.com/gpumem/gpumem/internal/analysis/replay"
+	"github.com/gpumem/gpumem/internal/analysis/roles"
 )
 
 // Profile divides one ledger among call stacks and hidden costs.
@@ -24,6 +25,8 @@ type Share struct {
 	LiveCount, LiveBytes int64
 	// UnchargedBytes is live, but no part of the ledger.
 	UnchargedBytes int64
+	// Use is nil unless it is live tensors'. An origin has a share for each of their uses, and the first has the run's figures.
+	Use *roles.Use
 }
 
 // Profiles divides each ledger of a run that was replayed with WatchFor(at).
@@ -39,18 +42,35 @@ func Profiles(run *replay.Run, at string) (profiles []Profile) {
 }
 
 func sharesOf(p *replay.Process, a *ledger.Account, e Entry) (shares []Share) {
-	live := map[ledger.SiteKey]replay.SiteSum{}
+	live, rounding := map[ledger.SiteKey][]Share{}, &roles.Use{Role: roles.Other, Module: roles.Rounding}
+	add := func(key ledger.SiteKey, use *roles.Use, count, bytes int64) {
+		at := slices.IndexFunc(live[key], func(s Share) bool { return s.Use == use })
+		if at < 0 {
+			at, live[key] = len(live[key]), append(live[key], Share{Use: use})
+		}
+		live[key][at].LiveCount += count
+		live[key][at].LiveBytes += bytes
+	}
 	for _, b := range e.Buffers {
-		s := live[b.SiteKey()]
-		live[b.SiteKey()] = replay.SiteSum{Count: s.Count + 1, Bytes: s.Bytes + b.Bytes}
+		add(b.SiteKey(), b.Use, 1, b.RequestedBytes())
+		if b.SlackBytes > 0 {
+			add(b.SiteKey(), rounding, 0, int64(b.SlackBytes))
+		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(a.Sites)) {
 		o, now := OriginOf(p, a, key), live[key]
+		if now == nil {
+			now = make([]Share, 1)
+		}
 		if o.Cause != "" {
-			shares = append(shares, Share{Origin: o, Count: a.Sites[key].Count, Bytes: a.Sites[key].Bytes, LiveCount: now.Count, LiveBytes: now.Bytes})
-		} else if !o.Segment && now.Bytes > 0 {
+			now[0].Count, now[0].Bytes = a.Sites[key].Count, a.Sites[key].Bytes
+			for _, s := range now {
+				s.Origin = o
+				shares = append(shares, s)
+			}
+		} else if !o.Segment && now[0].LiveBytes > 0 {
 			o.Cause = o.Kind.String()
-			shares = append(shares, Share{Origin: o, UnchargedBytes: now.Bytes})
+			shares = append(shares, Share{Origin: o, UnchargedBytes: now[0].LiveBytes})
 		}
 	}
 	lines := e.Lines

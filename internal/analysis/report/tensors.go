@@ -3,6 +3,7 @@ package report
 import (
 	"github.com/gpumem/gpumem/internal/analysis/ledger"
 	"github.com/gpumem/gpumem/internal/analysis/replay"
+	"github.com/gpumem/gpumem/internal/analysis/roles"
 	"github.com/gpumem/gpumem/internal/trace/event"
 )
 
@@ -16,6 +17,12 @@ type Tensors struct {
 	PeakBytes    int64
 	// Outside names libraries, where it can, in place of lines.
 	Sites, Outside []replay.SiteSum
+	// Within divides the first site, if that has most of the tensors.
+	Within []replay.Branch
+	// Roles sum to LiveBytes.
+	Roles roles.Sums
+	// Holders is nil without --holders.
+	Holders *Holders
 }
 
 func tensorsOf(m ledger.Moment, buffers replay.Buffers, peakBytes int64) *Tensors {
@@ -24,11 +31,16 @@ func tensorsOf(m ledger.Moment, buffers replay.Buffers, peakBytes int64) *Tensor
 		outside[i].Place = b.Place.ByLibrary()
 	}
 	held := heldByAllocators(m, buffers.Where(replay.Buffer.IsSegment).Bytes())
-	return &Tensors{
+	t := &Tensors{
 		LiveBytes: m.TensorBytes, LiveCount: int64(len(live)), PeakBytes: peakBytes,
 		CachedBytes: held - m.TensorBytes, LargestFreeBytes: buffers.LargestFree(), OutsideBytes: max(m.Buffers-held, 0),
-		Sites: live.BySite(), Outside: outside.BySite(),
+		Sites: live.BySite(), Outside: outside.BySite(), Roles: live.Roles(),
 	}
+	t.Roles.Settle(t.LiveBytes)
+	if len(t.Sites) > 0 && 2*t.Sites[0].Bytes > t.LiveBytes {
+		t.Within = live.Within(t.Sites[0].Site)
+	}
+	return t
 }
 
 // heldByAllocators returns how much of the buffers is theirs, given the sum of those known to be.

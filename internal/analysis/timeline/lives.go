@@ -10,6 +10,7 @@ import (
 	"github.com/gpumem/gpumem/internal/analysis/history"
 	"github.com/gpumem/gpumem/internal/analysis/ledger"
 	"github.com/gpumem/gpumem/internal/analysis/report"
+	"github.com/gpumem/gpumem/internal/analysis/roles"
 )
 
 // Life is a buffer or tensor that was live from the sample First until, but not at, End.
@@ -109,6 +110,37 @@ func (t *Timeline) LargestPlaces(lives []Life, origins []report.Origin, limit in
 	}
 	for _, c := range largest {
 		series = append(series, c.Series)
+	}
+	return series
+}
+
+// Roles returns those that any tensor has, or nil if all are Other. Their figures hold only at listed samples.
+func (t *Timeline) Roles(lives []Life) (series []Series) {
+	var changes [roles.Count][]int64
+	add := func(role roles.Role, bytes int64, first, end int) {
+		if changes[role] == nil {
+			changes[role] = make([]int64, len(t.Samples)+1)
+		}
+		changes[role][first] += bytes
+		changes[role][end] -= bytes
+	}
+	classifier := t.process.Roles(t.account)
+	for _, l := range lives {
+		if l.IsTensor() {
+			last := l.End - 1
+			add(classifier.Of(l.Buffer).Role, l.RequestedBytes(), l.First, last)
+			add(classifier.At(l.Buffer, t.Samples[last].Seq).Role, l.RequestedBytes(), last, l.End)
+			add(roles.Other, int64(l.SlackBytes), l.First, l.End)
+		}
+	}
+	for role, bytes := range changes {
+		if bytes == nil || roles.Role(role) == roles.Other && series == nil {
+			continue
+		}
+		for i := range t.Samples {
+			bytes[i+1] += bytes[i]
+		}
+		series = append(series, Series{roles.Role(role).String(), bytes[:len(t.Samples)]})
 	}
 	return series
 }

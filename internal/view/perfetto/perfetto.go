@@ -16,7 +16,7 @@ import (
 )
 
 // Limits keep a trace to what a browser opens quickly.
-var Limits = history.Limits{Spans: 1 << 16, Marks: 200_000}
+var Limits = history.Limits{Spans: 1 << 16, Buffers: 300_000, Marks: 200_000}
 
 type args = map[string]any
 
@@ -43,7 +43,7 @@ type writer struct {
 	threads int
 }
 
-// Write returns a trace with a counter for each cause, a slice for each range, and an instant for each mark, landmark and failure.
+// Write returns a trace with a counter for each cause and role, a slice for each range, and an instant for each mark, landmark and failure.
 func Write(r *words.Report, processes []timeline.Process) []byte {
 	w := &writer{}
 	notes := slices.Clone(r.Warnings)
@@ -104,17 +104,32 @@ func (w *writer) counters(t *timeline.Timeline) {
 		totals = nil
 	}
 	for _, series := range slices.Concat([]timeline.Series{{Name: "total", Bytes: totals}}, t.Series, []timeline.Series{{Name: "managed", Bytes: managed}}) {
-		if !slices.ContainsFunc(series.Bytes, func(n int64) bool { return n != 0 }) {
+		w.counter(t, series, false)
+	}
+	if t.Tensors != nil {
+		lives, _ := t.Lives()
+		for _, series := range t.Roles(lives) {
+			series.Name = "tensors: " + series.Name
+			w.counter(t, series, true)
+		}
+	}
+}
+
+func (w *writer) counter(t *timeline.Timeline, series timeline.Series, listedOnly bool) {
+	if !slices.ContainsFunc(series.Bytes, func(n int64) bool { return n != 0 }) {
+		return
+	}
+	name, written := fmt.Sprintf("GPU %d %s", t.Index, series.Name), -1
+	// Landmarks from before the thinning would be joined by levels that never were.
+	for i := min(t.Thinned, len(t.Samples)-1); i < len(t.Samples); i++ {
+		if listedOnly && !t.Samples[i].Listed {
 			continue
 		}
-		name := fmt.Sprintf("GPU %d %s", t.Index, series.Name)
-		// Landmarks from before the thinning would be joined by levels that never were.
-		for i := min(t.Thinned, len(t.Samples)-1); i < len(t.Samples); i++ {
-			if i <= t.Thinned || i == len(t.Samples)-1 || series.Bytes[i] != series.Bytes[i-1] {
-				w.event(traceEvent{Phase: "C", Name: name, Time: w.micros(t.Samples[i].Time), Args: struct {
-					Bytes int64 `json:"bytes"`
-				}{series.Bytes[i]}})
-			}
+		if written < 0 || i == len(t.Samples)-1 || series.Bytes[i] != series.Bytes[written] {
+			w.event(traceEvent{Phase: "C", Name: name, Time: w.micros(t.Samples[i].Time), Args: struct {
+				Bytes int64 `json:"bytes"`
+			}{series.Bytes[i]}})
+			written = i
 		}
 	}
 }

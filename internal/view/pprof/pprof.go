@@ -74,12 +74,20 @@ func (w *writer) sample(p report.Profile, s report.Share, several bool) {
 			stack = append(stack, w.location(locationOf(f)))
 		}
 	}
+	labels := [][2]string{{"pid", strconv.Itoa(p.PID)}, {"gpu", strconv.Itoa(p.Index)}, {"cause", s.Cause}}
+	if s.Use != nil {
+		stack = append(stack, w.location(location{function: function{name: "[" + s.Use.Role.Key() + "]"}}))
+		labels = append(labels, [2]string{"role", s.Use.Role.Key()})
+		if s.Use.Module != "" {
+			labels = append(labels, [2]string{"module", s.Use.Module})
+		}
+	}
 	stack = append(stack, w.location(location{function: function{name: "[" + s.Cause + "]"}}))
 	if several {
 		stack = append(stack, w.location(location{function: function{name: fmt.Sprintf("[PID %d on GPU %d]", p.PID, p.Index)}}))
 	}
 	sample := message{}.packed(sampleLocations, stack...).packed(sampleValues, s.Count, s.Bytes, s.LiveCount, s.UnchargedBytes, s.LiveBytes)
-	for _, label := range [][2]string{{"pid", strconv.Itoa(p.PID)}, {"gpu", strconv.Itoa(p.Index)}, {"cause", s.Cause}} {
+	for _, label := range labels {
 		sample = sample.bytes(sampleLabel, message{}.number(labelKey, w.text(label[0])).number(labelText, w.text(label[1])))
 	}
 	w.add(profileSample, sample)

@@ -9,6 +9,7 @@ import (
 	"github.com/gpumem/gpumem/internal/analysis/ledger"
 	"github.com/gpumem/gpumem/internal/analysis/replay"
 	"github.com/gpumem/gpumem/internal/analysis/report"
+	"github.com/gpumem/gpumem/internal/analysis/roles"
 	"github.com/gpumem/gpumem/internal/sys/escape"
 	"github.com/gpumem/gpumem/internal/sys/size"
 	"github.com/gpumem/gpumem/internal/trace/event"
@@ -33,8 +34,12 @@ func Buffers(style Style, r *words.Report) []byte {
 		if slices.ContainsFunc(e.Buffers, func(b replay.Buffer) bool { return b.Kind == event.Uncommitted }) {
 			columns = "%s  %-14s  %-11s %9s  "
 		}
+		roleCell := func(string) string { return "" }
+		if t := e.Tensors; t != nil && t.Roles.Bytes[roles.Other] != t.LiveBytes {
+			roleCell = func(role string) string { return fmt.Sprintf("%-11s  ", role) }
+		}
 		if len(e.Buffers) > 0 {
-			p.linef("%s", p.paint(faint, fmt.Sprintf(columns+"CALL SITE", p.sizeColumn("SIZE"), "ADDRESS", "KIND", "AGE")))
+			p.linef("%s", p.paint(faint, fmt.Sprintf(columns+"%sCALL SITE", p.sizeColumn("SIZE"), "ADDRESS", "KIND", "AGE", roleCell("ROLE"))))
 		}
 		p.inBatches(len(e.Buffers), func(p *page, row int) {
 			b := e.Buffers[row]
@@ -46,7 +51,11 @@ func Buffers(style Style, r *words.Report) []byte {
 			if age >= time.Minute {
 				age = age.Round(time.Second)
 			}
-			p.linef(columns+"%s", p.sizeCell(&b.Bytes), cmp.Or(addressOf(b), objectOf(b)), kind, age, escape.Terminal(b.Place.Label))
+			role := ""
+			if b.IsTensor() {
+				role = b.Use.Role.String()
+			}
+			p.linef(columns+"%s%s", p.sizeCell(&b.Bytes), cmp.Or(addressOf(b), objectOf(b)), kind, age, roleCell(role), escape.Terminal(b.Place.Label))
 		})
 	}
 	return p.Bytes()
@@ -107,6 +116,8 @@ func BuffersJSON(r *words.Report) []byte {
 		Number     int64   `json:"number,omitempty"`
 		References int32   `json:"references,omitempty"`
 		Cached     *int64  `json:"cached_bytes,omitzero"`
+		Role       string  `json:"role,omitempty"`
+		Module     string  `json:"module,omitempty"`
 	}
 	buffers := []bufferJSON{}
 	for _, e := range r.Entries {
@@ -116,7 +127,11 @@ func BuffersJSON(r *words.Report) []byte {
 			if bytes, isSegment := cached[b.Buffer]; isSegment {
 				unused = &bytes
 			}
-			buffers = append(buffers, bufferJSON{e.PID, e.Index, orNull(addressOf(b)), b.Bytes, b.Kind.String(), b.Age.Seconds(), b.Place.Label, b.Number(), b.References, unused})
+			document := bufferJSON{e.PID, e.Index, orNull(addressOf(b)), b.Bytes, b.Kind.String(), b.Age.Seconds(), b.Place.Label, b.Number(), b.References, unused, "", ""}
+			if b.IsTensor() {
+				document.Role, document.Module = b.Use.Role.Key(), b.Use.Module
+			}
+			buffers = append(buffers, document)
 		}
 	}
 	return encode(map[string]any{"at": r.At, "running": r.Live, "buffers": buffers, "warnings": append([]string{}, r.Warnings...)})

@@ -2,8 +2,10 @@ package render
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/gpumem/gpumem/internal/analysis/report"
+	"github.com/gpumem/gpumem/internal/analysis/roles"
 	"github.com/gpumem/gpumem/internal/sys/escape"
 	"github.com/gpumem/gpumem/internal/sys/size"
 )
@@ -28,6 +30,13 @@ func Diff(style Style, d report.Diff, all bool) []byte {
 	row(d.Total)
 	if *d.Tensors.Old+*d.Tensors.New > 0 {
 		row(d.Tensors)
+	}
+	changed := slices.DeleteFunc(slices.Clone(d.Roles), func(c report.Change) bool { return *c.Bytes() == 0 })
+	if slices.ContainsFunc(changed, func(c report.Change) bool { return c.Name != roles.Other.Key() }) {
+		p.linef("\n%s", p.paint(faint, titles+"ROLE"))
+		for _, c := range changed {
+			row(c)
+		}
 	}
 	if len(d.Sites) > 0 {
 		p.linef("\n%s", p.paint(faint, titles+"CALL SITE"))
@@ -57,5 +66,6 @@ func DiffJSON(d report.Diff) []byte {
 	}
 	return encode(map[string]any{
 		"at": d.At, "total": document(d.Total), "tensor_peak": tensors, "ledger": each(d.Lines, document), "sites": each(d.Sites, document),
+		"roles": each(d.Roles, document),
 	})
 }

@@ -14,6 +14,8 @@ type findingJSON struct {
 	Site              *string      `json:"site"`
 	Bytes             *int64       `json:"bytes"`
 	BytesPerIteration *int64       `json:"bytes_per_iteration"`
+	Holder            *string      `json:"holder"`
+	HolderShape       *string      `json:"holder_shape,omitempty"`
 	Remedies          []remedyJSON `json:"remedies"`
 	Fault             *faultJSON   `json:"fault,omitempty"`
 }
@@ -28,10 +30,13 @@ type remedyJSON struct {
 func findingDocument(f words.Finding) findingJSON {
 	document := findingJSON{
 		Kind: string(f.Kind), Message: f.Paragraph(), PID: f.PID, Fatal: f.Fatal, Cause: orNull(string(f.Cause)),
-		Bytes: f.Bytes, BytesPerIteration: f.BytesPerIteration, Fault: faultDocument(f.Evidence),
+		Bytes: f.Bytes, BytesPerIteration: f.BytesPerIteration, Holder: orNull(words.Holder(f.Holder)), Fault: faultDocument(f.Evidence),
 		Remedies: each(f.Remedies, func(r findings.Remedy) remedyJSON {
 			return remedyJSON{words.Change(r), r.SavesBytes, string(r.Basis), r.Enough}
 		}),
+	}
+	if f.Holder.Holding != nil {
+		document.HolderShape = orNull(f.Holder.Shape)
 	}
 	if f.Place != nil {
 		document.Site = &f.Place.Label

@@ -33,7 +33,9 @@ func Summary(style Style, r *words.Report, next string) []byte {
 		p.heading(r, e)
 		p.ledger(e, false)
 		if e.Tensors != nil {
-			p.sites("tensors, by line", e.Tensors.Sites, summarySites)
+			p.roles(e.Tensors, summarySites)
+			p.tensorSites(e.Tensors, nil, summarySites, 0)
+			p.tensorHolders(e.Tensors.Holders, summarySites)
 		}
 		p.notes(e)
 	}
@@ -64,10 +66,12 @@ func Report(out io.Writer, style Style, r *words.Report, all bool) error {
 		p.heading(r, e)
 		p.ledger(e, true)
 		if e.Tensors != nil {
-			p.sitesAndStacks("tensors, by line", e.Tensors.Sites, e.Buffers.Where(replay.Buffer.IsTensor), sites, frames)
+			p.roles(e.Tensors, sites)
+			p.tensorSites(e.Tensors, e.Buffers.Where(replay.Buffer.IsTensor), sites, frames)
+			p.tensorHolders(e.Tensors.Holders, sites)
 			p.sites("buffers outside PyTorch's allocator", e.Tensors.Outside, sites)
 		} else {
-			p.sitesAndStacks("buffers, by call site", e.Sites, e.Buffers.Where(replay.Buffer.Charged), sites, frames)
+			p.sitesAndStacks("buffers, by call site", e.Sites, nil, e.Buffers.Where(replay.Buffer.Charged), sites, frames)
 		}
 		p.marks(e, sites)
 		p.activity(e)

@@ -64,15 +64,18 @@ func siteDocuments(sites []replay.SiteSum, buffers replay.Buffers) []siteJSON {
 }
 
 type tensorsJSON struct {
-	Live        int64      `json:"live_bytes"`
-	Count       int64      `json:"live_count"`
-	Cached      int64      `json:"cached_bytes"`
-	LargestFree int64      `json:"largest_free_block_bytes"`
-	Outside     int64      `json:"outside_bytes"`
-	Sites       []siteJSON `json:"sites"`
-	Others      []siteJSON `json:"outside_sites"`
-	Settings    *string    `json:"alloc_conf"`
-	Retries     int64      `json:"retries"`
+	Live        int64            `json:"live_bytes"`
+	Count       int64            `json:"live_count"`
+	Cached      int64            `json:"cached_bytes"`
+	LargestFree int64            `json:"largest_free_block_bytes"`
+	Outside     int64            `json:"outside_bytes"`
+	Sites       []siteJSON       `json:"sites"`
+	Others      []siteJSON       `json:"outside_sites"`
+	Settings    *string          `json:"alloc_conf"`
+	Retries     int64            `json:"retries"`
+	Roles       map[string]int64 `json:"roles"`
+	Modules     []moduleJSON     `json:"modules"`
+	Holders     *holdersJSON     `json:"holders"`
 }
 
 type markJSON struct {
@@ -149,6 +152,7 @@ func entryDocument(e report.Entry, all bool) entryJSON {
 		d.Tensors = &tensorsJSON{
 			t.LiveBytes, t.LiveCount, t.CachedBytes, t.LargestFreeBytes, t.OutsideBytes,
 			siteDocuments(t.Sites, listed.Where(replay.Buffer.IsTensor)), siteDocuments(t.Outside, nil), e.Torch.Settings, e.Torch.Retries,
+			rolesDocument(&t.Roles), modulesDocument(&t.Roles), holdersDocument(t.Holders),
 		}
 	}
 	d.Marks = each(e.Marks, func(m ledger.NamedUse) markJSON {

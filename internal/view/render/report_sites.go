@@ -7,24 +7,38 @@ import (
 
 	"github.com/gpumem/gpumem/internal/analysis/callsite"
 	"github.com/gpumem/gpumem/internal/analysis/replay"
+	"github.com/gpumem/gpumem/internal/analysis/report"
 	"github.com/gpumem/gpumem/internal/sys/size"
 )
 
 func (p *page) sites(title string, sites []replay.SiteSum, limit int) {
-	p.sitesAndStacks(title, sites, nil, limit, 0)
+	p.sitesAndStacks(title, sites, nil, nil, limit, 0)
 }
 
-// sitesAndStacks takes the buffers that the sites sum up. With no limit on frames, each stack has its own total.
-func (p *page) sitesAndStacks(title string, sites []replay.SiteSum, buffers replay.Buffers, limit, frames int) {
+func (p *page) tensorSites(t *report.Tensors, tensors replay.Buffers, limit, frames int) {
+	p.sitesAndStacks("tensors, by line", t.Sites, t.Within, tensors, limit, frames)
+}
+
+// sitesAndStacks takes the buffers that the sites sum up, and the branches within the first.
+// With no limit on frames, each stack has its own total.
+func (p *page) sitesAndStacks(title string, sites []replay.SiteSum, within []replay.Branch, buffers replay.Buffers, limit, frames int) {
 	if len(sites) == 0 {
 		return
 	}
 	stacks := buffers.ByStack()
 	p.linef("\n  %s", title)
-	for _, s := range sites[:min(len(sites), limit)] {
+	for i, s := range sites[:min(len(sites), limit)] {
 		lead := fmt.Sprintf("    %s %7s  ", p.sizeCell(&s.Bytes), size.Count(s.Count)+"x")
 		p.row(lead, s.Label)
-		p.stacksOf(s, stacks[s.Site], len(lead)+2, frames)
+		if i == 0 && within != nil && frames != unlimited {
+			for _, b := range within[:min(len(within), limit)] {
+				if b.Bytes >= s.Bytes/100 {
+					p.row(fmt.Sprintf("%s%s in ", strings.Repeat(" ", len(lead)+2), p.size(&b.Bytes)), b.Frame.String())
+				}
+			}
+		} else {
+			p.stacksOf(s, stacks[s.Site], len(lead)+2, frames)
+		}
 		p.flush()
 	}
 	if len(sites) > limit {

@@ -51,7 +51,8 @@ func (f *frame) liveReport(r *words.Report) {
 		f.row("  ", fmt.Sprintf("ledger on GPU %d, %s", e.Index, e.Device.Name))
 		f.ledger(e, false)
 		if e.Tensors != nil {
-			f.sites("tensors, by line", e.Tensors.Sites, reportSites)
+			f.roles(e.Tensors, summarySites)
+			f.tensorSites(e.Tensors, nil, reportSites, 0)
 			f.sites("buffers outside PyTorch's allocator", e.Tensors.Outside, summarySites)
 		} else {
 			f.sites("buffers, by call site", e.Sites, reportSites)

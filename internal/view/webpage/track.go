@@ -27,7 +27,7 @@ type track struct {
 
 	Times, Totals, Managed, StackLimits steps
 	Listed, Measured                    []bool
-	Causes, Places                      []series
+	Causes, Places, Roles               []series
 	Landmarks                           []named
 	Free                                free
 
@@ -100,6 +100,7 @@ func trackOf(c *timeline.Process, t *timeline.Timeline, found []words.Finding, s
 		details[line.Name] = words.Detail(t.Entry, line)
 	}
 	out.Causes, out.Places = seriesOf(t.Series, details), seriesOf(t.LargestPlaces(all, origins, chartedPlaces), nil)
+	out.Roles = seriesOf(t.Roles(all), nil)
 	out.Free = freeOf(t.FreeBlocks(all))
 	slices.SortFunc(all, func(a, b timeline.Life) int {
 		return cmp.Or(cmp.Compare(addressOf(a.Address), addressOf(b.Address)), cmp.Compare(a.Born, b.Born))

@@ -23,7 +23,7 @@ var keepers = map[findings.Keeper]string{
 	findings.KeptForOthers: "They were exported through CUDA IPC. PyTorch keeps such a tensor until a receiver has released it, even when Python holds nothing.",
 }
 
-func (t *Text) steadyGrowth(e *findings.SteadyGrowth) {
+func (t *Text) steadyGrowth(e *findings.SteadyGrowth, holderKnown bool) {
 	const maxSites = 3
 	t.head("grows %s %s, from %s", size.Format(int64(math.Round(e.BytesPerIteration))), units[e.Unit], e.Sites[0].Label)
 	if e.IterationsLeft != nil {
@@ -35,7 +35,9 @@ func (t *Text) steadyGrowth(e *findings.SteadyGrowth) {
 			t.add("Of each iteration's, %s is from %s.", size.Format(int64(s.BytesPerIteration)), s.Label)
 		}
 	}
-	t.add("%s", keepers[e.Keeper])
+	if !holderKnown || e.Keeper != findings.KeptByProgram {
+		t.add("%s", keepers[e.Keeper])
+	}
 }
 
 func twoFigures(n float64) int64 {

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/gpumem/gpumem/internal/analysis/findings"
-	"github.com/gpumem/gpumem/internal/analysis/iterations"
 	"github.com/gpumem/gpumem/internal/analysis/replay"
+	"github.com/gpumem/gpumem/internal/analysis/roles"
 	"github.com/gpumem/gpumem/internal/sys/size"
 	"github.com/gpumem/gpumem/internal/trace/event"
 )
@@ -63,10 +63,12 @@ func (t *Text) tensors(e *findings.OutOfMemory, free string) {
 		bytes int64
 		what  string
 	}
-	parts := []part{
-		{use.KVCacheBytes, "is the KV cache"}, {use.ByPhase[iterations.Forward], "was made by the forward pass"},
-		{use.ByPhase[iterations.Backward], "was made by backward passes"}, {use.ByPhase[iterations.Optimizer], "is the optimizer's"},
-		{use.ByPhase[iterations.Loading], "was made in loading"},
+	var parts []part
+	for role, what := range [...]string{
+		roles.Weights: "is weights", roles.Gradients: "is gradients", roles.Optimizer: "is the optimizer's state", roles.Activations: "is activations",
+		roles.KVCache: "is the KV cache", roles.Workspace: "is workspace", roles.Temporary: "is temporary",
+	} {
+		parts = append(parts, part{use.Roles.Bytes[role], what})
 	}
 	if g := use.Growth; g != nil {
 		parts = append(parts, part{use.GrowingBytes, map[bool]string{true: "was gathered by evaluation", false: "had built up"}[g.Unit == findings.PerEvaluationBatch] + " at " + g.Sites[0].Label})
@@ -81,7 +83,7 @@ func (t *Text) tensors(e *findings.OutOfMemory, free string) {
 	if len(listed) > 0 {
 		t.add("Of those, %s.", strings.Join(listed, "; "))
 	}
-	if sites := e.Held.OfKind(event.Suballocated).BySite(); len(sites) > 0 && 2*use.ByPhase[iterations.Other] > total {
+	if sites := e.Held.OfKind(event.Suballocated).BySite(); len(sites) > 0 && 2*use.Roles.Bytes[roles.Other] > total {
 		t.add("The most, %s, was from %s.", size.Format(sites[0].Bytes), sites[0].Label)
 	}
 	if e.PassShortBytes != nil {

@@ -59,7 +59,7 @@ func textOf(f findings.Finding) (t Text) {
 	case *findings.Fault:
 		t.fault(e)
 	case *findings.SteadyGrowth:
-		t.steadyGrowth(e)
+		t.steadyGrowth(e, f.Holder.Holding != nil)
 	case *findings.StackStep:
 		t.stackStep(e)
 	case *findings.BufferStep:
@@ -85,10 +85,34 @@ func textOf(f findings.Finding) (t Text) {
 	default:
 		t.head("%s: %+v", f.Kind, e)
 	}
+	t.holder(f.Holder)
 	for _, r := range f.Remedies {
 		t.Advice = append(t.Advice, remedy(r))
 	}
 	return t
+}
+
+// Holder names what keeps some tensors, or is "" if that isn't known.
+func Holder(h findings.Holder) string {
+	switch {
+	case h.Holding == nil:
+		return ""
+	case h.Graph:
+		return "the autograd graph of " + h.Path
+	}
+	return h.Path
+}
+
+func (t *Text) holder(h findings.Holder) {
+	switch {
+	case h.Unasked:
+		t.add(`"gpumem trace --holders" names what keeps them.`)
+	case h.Holding == nil:
+	case h.Graph || h.Shape == "":
+		t.add("The holder is %s.", Holder(h))
+	default:
+		t.add("The holder is %s, which has tensors such as %s.", h.Path, h.Shape)
+	}
 }
 
 func amount(n *int64) string {

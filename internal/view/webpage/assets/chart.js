@@ -5,6 +5,9 @@ const plot = {left: 62, right: 8, top: 24, height: 250, axis: 22, lane: 17, maxL
 // From the ground up: what rarely changes, then what is in use, then what is held beside it, then any other line.
 const stackingOrder = ['context', 'stack', 'code', 'streams', 'heap', 'unexplained', 'outside', 'buffers', 'tensors', 'cached', 'pools', 'rounding'];
 
+// Likewise, within the tensors.
+const roleOrder = ['weights', 'optimizer', 'workspace', 'other', 'gradients', 'KV cache', 'activations', 'temporary'];
+
 const unrestOf = bytes => bytes.reduce((sum, now, i) => sum + Math.max((bytes[i - 1] ?? 0) - now, 0), 0);
 
 // Returns the bands to stack. If they are made of buffers, they are known only at listed samples.
@@ -12,16 +15,18 @@ function bandsOf(track) {
   const band = ({Name: name, Bytes: bytes}, hue = name) => ({name, bytes, hue});
   if (view.focus.length === 1 && !view.query) return {bands: [band(track.cause(view.focus[0]))]};
   if (isSelecting()) return {listedOnly: true, bands: [{name: selectionName(), bytes: selectedBytes(track), hue: view.focus[0] ?? 'buffers'}]};
-  if (view.stacking === 'causes') {
-    const known = track.Causes.filter(series => series.Bytes).map(series => band(series));
+  if (stackingOf(track) !== 'places') {
     const rank = ({name}) => stackingOrder.includes(name) ? stackingOrder.indexOf(name) : stackingOrder.length;
-    return {whole: true, bands: known.sort((a, b) => rank(a) - rank(b))};
+    const causes = track.Causes.filter(series => series.Bytes).map(series => band(series)).sort((a, b) => rank(a) - rank(b));
+    if (stackingOf(track) === 'causes') return {whole: true, bands: causes};
+    const roles = roleOrder.flatMap(name => track.Roles.filter(series => series.Name === name).map(series => band(series, `role${roleOrder.indexOf(name)}`)));
+    return {whole: true, listedOnly: true, legend: roles, bands: causes.flatMap(cause => cause.name === 'tensors' ? roles : [cause])};
   }
   // The steadiest lie lowest, so that a slow leak doesn't ride on a sawtooth.
   const places = track.Places.map((series, rank) => ({...band(series, `place${rank}`), unrest: unrestOf(series.Bytes)})).sort((a, b) => a.unrest - b.unrest);
   const rest = selectedBytes(track).map((bytes, i) => places.reduce((left, place) => left - place.bytes[i], bytes));
   const others = rest.some((bytes, i) => track.Listed[i] && bytes > 0) ? [{name: 'other places', bytes: rest, hue: 'others'}] : [];
-  return {listedOnly: true, legend: true, bands: [...places, ...others]};
+  return {listedOnly: true, legend: [...places, ...others], bands: [...places, ...others]};
 }
 
 function extentOf({Times: times, EndTime}) {

@@ -41,8 +41,8 @@ function opened(track) {
     [track.Free, ['Blocks', 'Bytes', 'LargestAddress', 'LargestBytes']]]) {
     for (const name of columns) owner[name] = accumulate(owner[name]);
   }
-  for (const list of ['Places', 'Marks', 'Caveats', 'Notes']) track[list] ??= [];
-  for (const series of [...track.Causes, ...track.Places]) series.Bytes &&= accumulate(series.Bytes);
+  for (const list of ['Places', 'Roles', 'Marks', 'Caveats', 'Notes']) track[list] ??= [];
+  for (const series of [...track.Causes, ...track.Places, ...track.Roles]) series.Bytes &&= accumulate(series.Bytes);
   lives.Origins ??= [];
   // As in the text report, a line that is always empty is left out, unless that is news.
   track.lines = track.Causes.filter(({Name, Bytes}) => Name === 'unexplained' || !Bytes || Bytes.some(bytes => bytes !== 0));
@@ -96,13 +96,15 @@ function partition(buffers, passes) {
 const view = {
   track: null, sample: 0,
   // The timeline: its bands, its axis, and the part of that which shows, or null for all.
-  stacking: 'causes', spacing: 'events', zoom: null,
+  stacking: 'roles', spacing: 'events', zoom: null,
   // The selection: a cause followed by frames' numbers, and the words searched for.
   focus: [], query: '',
   libraries: false, segments: false, grouped: true, mapZoom: 1,
   sortBy: 'Size', descending: true, rows: 0, expanded: null,
 };
 
+// Only a model's tensors have roles.
+const stackingOf = track => view.stacking === 'roles' && track.Roles.length === 0 ? 'causes' : view.stacking;
 const framesOf = origin => view.libraries ? origin.Stack : origin.Brief ?? [];
 const kindOf = origin => origin.Segment ? 'segment' : origin.Kind;
 const hueOf = origin => origin.Cause || (origin.Segment ? 'cached' : origin.Kind);

@@ -11,7 +11,7 @@ function drawTimeline({track, sample, time, total}) {
     const picture = element('canvas', {width: target.width, height: target.height});
     picture.getContext('2d').drawImage(target, 0, 0);
     Object.assign(timeline, {key, chart, picture});
-    fill(byId('legend'), chart.legend ? chart.bands.map(band => legendItem(band.hue, band.name)) : []);
+    fill(byId('legend'), (chart.legend ?? []).map(band => legendItem(band.hue, band.name)));
   }
   paintCursor();
   target.ariaValueMax = track.Times.length - 1;
@@ -20,8 +20,9 @@ function drawTimeline({track, sample, time, total}) {
   byId('unzoom').hidden = !view.zoom;
   byId('device').textContent = `PID ${track.PID} on GPU ${track.GPU}${track.Device && `, ${track.Device}`}`;
   byId('caveats').textContent = track.Caveats.join(' ');
-  for (const choice of ['stacking', 'spacing']) {
-    for (const button of byId(choice).children) button.ariaPressed = button.value === view[choice] && !(choice === 'stacking' && isSelecting());
+  byId('stacking').firstChild.hidden = track.Roles.length === 0;
+  for (const [choice, chosen] of [['stacking', stackingOf(track)], ['spacing', view.spacing]]) {
+    for (const button of byId(choice).children) button.ariaPressed = button.value === chosen && !(choice === 'stacking' && isSelecting());
   }
 }
 
