@@ -1,6 +1,6 @@
 GO_BUILD := CGO_ENABLED=0 go build -ldflags='-s -w'
 export PLATFORMS := linux/amd64 linux/arm64 windows/amd64 darwin/amd64 darwin/arm64
-C_FILES = $(shell git ls-files '*.c' '*.h' '*.cu' 'agent/*.cc')
+C_FILES = $(shell git ls-files '*.c' '*.h' '*.cu' 'agent/*.cc' 'internal/analysis/*.cc')
 PYTHON_FILES = $(shell git ls-files '*.py')
 
 # Every build here, and those that tests make, must have the same flags to share Go's cache. None keeps debug information.
@@ -9,7 +9,7 @@ export GOFLAGS := -trimpath -gcflags=all=-dwarf=false $(GOFLAGS)
 # Property tests repeat exactly, unless a seed is given.
 export RAPID_SEED ?= 1
 
-.PHONY: build library dist install-check test lint check-api cross generate hardware hardware-build
+.PHONY: build library dist install-check test lint allocator-check check-api cross generate hardware hardware-build
 
 build:
 	$(GO_BUILD) -o build/ ./cmd/gpumem ./cmd/gpumem-exporter
@@ -30,6 +30,10 @@ lint:
 	ruff check $(PYTHON_FILES)
 	ruff format --check $(PYTHON_FILES)
 	mypy --ignore-missing-imports --strict $(filter-out test/cases/%,$(PYTHON_FILES))
+
+# It fetches PyTorch's CUDA build, which is too large for CI, and needs no GPU.
+allocator-check:
+	scripts/allocator-check
 
 check-api:
 	scripts/check-api

@@ -35,7 +35,7 @@ func (a *app) demoCommand() *cobra.Command {
 }
 
 func (a *app) demo(output string) error {
-	run, err := replay.Read(bytes.NewReader(demoCapture), ledger.Watch{})
+	run, err := replay.Bytes(demoCapture)(ledger.Watch{})
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gpumem/gpumem"
 	"github.com/gpumem/gpumem/internal/device/arch"
+	"github.com/gpumem/gpumem/internal/fit/runs"
 	"github.com/gpumem/gpumem/internal/sys/size"
 	"github.com/gpumem/gpumem/kernel"
 )
@@ -21,6 +22,10 @@ func (f *fitCommand) target(cmd *cobra.Command) (target kernel.Target, err error
 	case given("sms") && f.sms < 1:
 		return target, fmt.Errorf("--sms must be at least 1, not %d", f.sms)
 	case given("gpu"):
+		if profile, found := runs.LookupProfile(f.gpu); found {
+			target = profile
+			break
+		}
 		target, err = kernel.LookupGPU(f.gpu)
 		if err != nil {
 			if index, notNumber := strconv.Atoi(f.gpu); notNumber == nil && index >= 0 && index < 100 {

@@ -165,6 +165,7 @@ func captureName(args []string) string {
 func (t *traceCommand) finish(recording *recorder.Recorder, end capture.End) {
 	stop := t.progress("reading symbols...")
 	run := replay.Finish(recording.Finish(end))
+	run.Reopen = replay.File(t.output)
 	stop()
 	signal.Ignore(syscall.SIGPIPE) // the command's status matters more than the summary
 	switch {

@@ -19,16 +19,18 @@ func (s *Scope) remediesFor(e *OutOfMemory) []Remedy {
 	if e.Cause != CauseSize && e.Cause != CauseLimit && e.Cause != CauseCache {
 		others := append(e.obstacles(), obstacle{CauseTensors, e.Moment.TensorBytes})
 		for _, o := range others {
-			if o.cause != e.Cause && o.bytes > 0 {
+			if o.cause != e.Cause && o.bytes >= 2*slackBytes {
 				all = append(all, slices.DeleteFunc(s.against(e, o.cause), func(r Remedy) bool { return *r.SavesBytes < max(e.short()/4, 2*slackBytes) })...)
 			}
 		}
 		if e.Limit != Card {
-			all = append(all[:min(len(all), 4)], s.against(e, CauseLimit)...)
+			all = append(all[:min(len(all), 5)], s.against(e, CauseLimit)...)
 		}
 	}
 	for i := range all {
-		all[i].Enough = e.isEnough(all[i])
+		if all[i].Basis != Replayed {
+			all[i].Enough = e.isEnough(all[i])
+		}
 		// How far it would have grown isn't known, so only ending that is sure to be enough.
 		if enough := all[i].Enough; i > 0 && enough != nil && *enough && 4*max(e.Tensors.GrowingBytes, e.Tensors.KVCacheBytes()) > e.Moment.TensorBytes {
 			all[i].Enough = nil
@@ -67,14 +69,7 @@ func (s *Scope) against(e *OutOfMemory, cause Cause) []Remedy {
 		}
 		return []Remedy{estimated(SmallerGraphs, nil, e.Cache.PrivateBytes/2)}
 	case CauseFragmentation:
-		if e.Expandable() {
-			return []Remedy{estimated(AllocateLongLivedFirst, nil, e.fragmentedBytes())}
-		}
-		all := []Remedy{estimated(ExpandableSegments, nil, e.fragmentedBytes())}
-		if s.remakesKVCache(e.Held) {
-			all = append(all, estimated(StaticCache, nil, e.fragmentedBytes()))
-		}
-		return all
+		return s.againstFragmentation(e)
 	case CauseStack:
 		return s.againstStack(e)
 	case CauseOtherProcess:
@@ -86,6 +81,21 @@ func (s *Scope) against(e *OutOfMemory, cause Cause) []Remedy {
 		return s.freeLargest(e.Held.Where(replay.Buffer.Charged), FreeBuffers)
 	}
 	return s.againstTensors(e)
+}
+
+// againstFragmentation guesses at a setting only if the run can't be replayed.
+func (s *Scope) againstFragmentation(e *OutOfMemory) []Remedy {
+	all, replayed := s.settingsAgainstFailure(e)
+	if !replayed && !e.Expandable() {
+		all = append(all, estimated(ExpandableSegments, nil, e.fragmentedBytes()))
+	}
+	if s.remakesKVCache(e.Held) {
+		all = append(all, estimated(StaticCache, nil, e.fragmentedBytes()))
+	}
+	if len(all) == 0 && e.Cause == CauseFragmentation {
+		all = append(all, estimated(AllocateLongLivedFirst, nil, e.fragmentedBytes()))
+	}
+	return all
 }
 
 func (e *OutOfMemory) liftLimit() Remedy {

@@ -26,6 +26,7 @@ type Basis string
 // The bases.
 const (
 	Measured  Basis = "measured"
+	Replayed  Basis = "replayed"
 	Estimated Basis = "estimated"
 )
 
@@ -56,6 +57,7 @@ const (
 	CapPlanCache
 	CollectShared // Place
 	ExpandableSegments
+	DefaultSettings
 	AllocateLongLivedFirst
 	StaticCache
 	EmptyCache // Place, if something else needs the room
@@ -86,7 +88,7 @@ func (r Remedy) with(amount int64) Remedy {
 
 // rank keeps the order given, but puts those that are known not to be enough last, the largest first.
 func rank(remedies []Remedy) []Remedy {
-	const most = 5
+	const most = 6
 	shortfall := func(r Remedy) int64 {
 		if r.Enough == nil || *r.Enough || r.SavesBytes == nil {
 			return -1 << 62

@@ -36,8 +36,8 @@ func excessCache(s *Scope) []Finding {
 		return nil
 	}
 	s.findGrowingSizes(e)
-	var remedies []Remedy
-	if !expandable(held) {
+	remedies, replayed := s.settingsAgainstCache(e)
+	if !replayed && !expandable(held) {
 		remedies = append(remedies, estimated(ExpandableSegments, nil, excess))
 	}
 	if e.KVCache {

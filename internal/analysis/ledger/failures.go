@@ -67,8 +67,8 @@ func (f *Failure) OutOfMemory() bool {
 	return f.Result == cudaOutOfMemory || f.Result == clMemObjectAllocationFailure
 }
 
-// isRefusal reports whether the driver refused an allocator, which may yet give back its cache and ask again.
-func (f *Failure) isRefusal(stacks *callsite.Table) bool {
+// IsRefusal reports whether the driver refused an allocator, which may yet give back its cache and ask again.
+func (f *Failure) IsRefusal(stacks *callsite.Table) bool {
 	return f.OutOfMemory() && f.Cause == event.CauseNone && stacks.StackOf(f.Stack).Library.Allocator() != event.AllocatorNone
 }
 
@@ -118,7 +118,7 @@ func (l *FailureLog) add(f *Failure, stacks *callsite.Table) {
 			return true
 		}
 		// An allocator tries the driver more than once before it gives up.
-		if f.Cause == event.CauseTensor && old.Launches == f.Launches && old.isRefusal(stacks) {
+		if f.Cause == event.CauseTensor && old.Launches == f.Launches && old.IsRefusal(stacks) {
 			f.Refused = true
 			return true
 		}

@@ -56,6 +56,8 @@ type Watch struct {
 	Occurrence int64
 	// Observer, if there is one, follows the whole replay.
 	Observer Observer
+	// SkipTensors leaves them to the observer, which saves most of a PyTorch run's time.
+	SkipTensors bool
 }
 
 const maxOpen, maxNames = 128, 1000

@@ -113,7 +113,9 @@ func (p *Process) apply(e *event.Event) {
 	case event.Commit:
 		p.commit(e.Commit())
 	case event.Tensor:
-		p.tensor(e)
+		if !p.Marks.watch.SkipTensors {
+			p.tensor(e)
+		}
 	case event.Segment:
 		p.segment(e.Segment())
 	case event.Release:

@@ -100,9 +100,14 @@ func (p *Process) forgetRefusals(b *Buffer) {
 	p.Failures = slices.DeleteFunc(p.Failures, func(f *Failure) bool {
 		// Without tensors, the sign is a segment as large, with nothing launched between. An expandable one grows by parts.
 		again := b.IsTensor() || b.IsSegment() && b.Kind != event.Virtual && f.Retried && f.Launches == p.Progress.Launches
-		return again && f.Device == b.Device && f.isRefusal(&p.Table)
+		return again && f.Device == b.Device && f.IsRefusal(&p.Table)
 	})
 	if len(p.Failures) < before {
 		p.Torch.Retries++
 	}
+}
+
+// ForgetRefusals is for an observer that skips tensors, to say that one has been made.
+func (p *Process) ForgetRefusals(a *Account) {
+	p.forgetRefusals(&Buffer{Kind: event.Suballocated, Device: a.Ordinal})
 }

@@ -2,6 +2,7 @@
 package replay
 
 import (
+	"bytes"
 	"cmp"
 	"io"
 
@@ -50,6 +51,9 @@ func (s *state) UnmarshalJSONFrom(in *jsontext.Decoder) (err error) {
 type Run struct {
 	*capture.Capture
 	Processes []*Process
+	// Reopen is nil unless the capture can be read again.
+	Reopen  Opener
+	demands []Demand
 }
 
 // Read replays a finished capture.
@@ -67,7 +71,28 @@ func Open(path string, watch ledger.Watch) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Finish(c), nil
+	run := Finish(c)
+	run.Reopen = File(path)
+	return run, nil
+}
+
+// File returns an Opener, or nil for what can be read only once, such as a pipe.
+func File(path string) Opener {
+	if !capture.IsCapture(path) {
+		return nil
+	}
+	return func(watch ledger.Watch) (*Run, error) { return Open(path, watch) }
+}
+
+// Bytes returns an Opener.
+func Bytes(content []byte) Opener {
+	return func(watch ledger.Watch) (*Run, error) {
+		run, err := Read(bytes.NewReader(content), watch)
+		if err == nil {
+			run.Reopen = Bytes(content)
+		}
+		return run, err
+	}
 }
 
 // Finish ends the replay of a capture that has a Model of this package's. No chunk may follow.

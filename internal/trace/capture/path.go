@@ -1,6 +1,8 @@
 package capture
 
 import (
+	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -64,4 +66,10 @@ func IsCapture(path string) bool {
 	}
 	defer func() { _ = f.Close() }()
 	return !errors.Is(ReadHeader(f), errNotCapture)
+}
+
+// Begins is the same for a stream, of which it takes nothing.
+func Begins(r *bufio.Reader) bool {
+	start, _ := r.Peek(HeaderBytes) // one that is shorter is judged by what it has
+	return !errors.Is(ReadHeader(bytes.NewReader(start)), errNotCapture)
 }

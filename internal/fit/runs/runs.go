@@ -1,0 +1,251 @@
+// Package runs predicts whether a recorded run would fit another card, or with other settings of PyTorch's allocator.
+package runs
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/gpumem/gpumem/internal/analysis/allocator"
+	"github.com/gpumem/gpumem/internal/analysis/replay"
+	"github.com/gpumem/gpumem/internal/sys/parallel"
+	"github.com/gpumem/gpumem/kernel"
+)
+
+// Prediction is the answer for a whole run. A nil figure is unknown.
+type Prediction struct {
+	Target    Target
+	Verdict   kernel.Verdict
+	Processes []*Process
+	// NeedBytes is that of the processes that ran together on the fullest device, and LimitBytes what they have.
+	NeedBytes, LimitBytes *int64
+	AtLeast               bool
+	// Shared is true if several processes ran together on a device.
+	Shared bool
+	// Cards and Profiles are the smallest that would do, if there is no target.
+	Cards, Profiles []kernel.Target
+
+	// groups are the processes that ran together on a device. One may be in several.
+	groups [][]*Process
+}
+
+// Process is the answer for one process on one device.
+type Process struct {
+	replay.Demand
+	// AtLeast is true if the run's end wasn't seen.
+	AtLeast bool
+	// Settings are best first, and Chosen is the one that was asked about, or else the recorded one.
+	Settings []*Setting
+	Chosen   *Setting
+	// doubtBytes is how much more than the replay says it may need.
+	doubtBytes int64
+}
+
+// Setting is the answer under one value of PYTORCH_CUDA_ALLOC_CONF.
+type Setting struct {
+	AllocConf string
+	Recorded  bool
+	// ReservedPeakBytes is with no limit. It is nil without PyTorch's tensors.
+	ReservedPeakBytes *int64
+	// NeedBytes is nil if the program's own memory fraction stops it.
+	NeedBytes   *int64
+	StrideBytes int64
+	Verdict     kernel.Verdict
+
+	// replayed says whether it got through, alone under the limit. peakBytes is all that it takes with none.
+	replayed              bool
+	peakBytes, stackBytes int64
+}
+
+// often lists the settings that people are most often told to try.
+var often = []string{"max_split_size_mb:128", "roundup_power2_divisions:4"}
+
+// Predict takes settings that are known to be valid, or nil for the recorded ones.
+func Predict(run *replay.Run, demands []replay.Demand, target Target, allocConf *string) *Prediction {
+	p := &Prediction{Target: target}
+	var replays []func()
+	for _, d := range demands {
+		if !d.Account.HadContext && d.Tensors == 0 {
+			continue
+		}
+		process := newProcess(d, allocConf)
+		process.AtLeast = d.Died || run.Partial() || !d.Account.Known() || process.wasCutShort()
+		p.Processes, p.AtLeast = append(p.Processes, process), p.AtLeast || process.AtLeast
+		for _, s := range process.Settings {
+			replays = append(replays, func() { process.replay(s, target) })
+		}
+	}
+	parallel.For(len(replays), func(i int) { replays[i]() })
+	for _, process := range p.Processes {
+		process.rank()
+	}
+	p.group()
+	p.judge()
+	if p.LimitBytes == nil && p.NeedBytes != nil {
+		isGeForce := func(card kernel.Target) bool { return strings.HasPrefix(card.Name, "GeForce") }
+		geForces := slices.DeleteFunc(kernel.GPUs(), func(card kernel.Target) bool { return !isGeForce(card) })
+		p.Cards = append(p.smallest(geForces), p.smallest(slices.DeleteFunc(kernel.GPUs(), isGeForce))...)
+		p.Profiles = p.smallest(Profiles())
+	}
+	return p
+}
+
+func (p *Process) wasCutShort() bool {
+	status := p.Process.Status()
+	return status != nil && *status != 0
+}
+
+func newProcess(d replay.Demand, allocConf *string) *Process {
+	p := &Process{Demand: d}
+	add := func(text string) *Setting {
+		text = strings.Join(strings.Fields(text), "")
+		at := slices.IndexFunc(p.Settings, func(s *Setting) bool { return s.AllocConf == text })
+		if at < 0 {
+			at, p.Settings = len(p.Settings), append(p.Settings, &Setting{AllocConf: text})
+		}
+		return p.Settings[at]
+	}
+	add("")
+	if d.Tensors == 0 {
+		p.Chosen = p.Settings[0]
+		return p
+	}
+	add(allocator.Expandable)
+	p.Chosen = add(*cmp.Or(d.Requests.Settings, new("")))
+	p.Chosen.Recorded = d.Requests.Settings != nil
+	if allocConf != nil {
+		p.Chosen = add(*allocConf)
+		return p
+	}
+	for _, text := range often {
+		add(text)
+	}
+	return p
+}
+
+// threadsOn returns how many a card holds for each that the recorded one did, or 0 if that isn't known.
+func (p *Process) threadsOn(card *kernel.Target) float64 {
+	if card == nil || p.Account.Device.Threads == 0 {
+		return 0
+	}
+	return float64(card.Threads()) / float64(p.Account.Device.Threads)
+}
+
+func (p *Process) replay(s *Setting, target Target) {
+	scenario := allocator.Scenario{Threads: p.threadsOn(target.Card), TotalBytes: *cmp.Or(target.limit(1), new(p.TotalBytes()))}
+	scenario.Settings, _ = allocator.Settings{}.Apply(s.AllocConf) // PyTorch took a recorded one, so it is only newer
+	need := p.Need(scenario, allocator.Thorough)
+	s.peakBytes, s.stackBytes, s.StrideBytes = need.Unlimited.PeakBytes, need.Unlimited.StackBytes, need.StrideBytes
+	if p.Tensors > 0 {
+		s.ReservedPeakBytes = &need.Unlimited.ReservedPeakBytes
+	}
+	if !need.Unlimited.Fits {
+		return
+	}
+	s.NeedBytes = &need.Bytes
+	if p.Thinned { // the peak may have been in what was dropped
+		peak := p.Process.TensorPeakOf(p.Account)
+		need.Bytes = max(need.Bytes, peak.Total()-peak.TensorReservedBytes+peak.TensorBytes)
+	}
+	if limit := target.limit(1); limit != nil {
+		scenario.LimitBytes = *limit
+		s.replayed = (*limit >= need.Bytes || !p.Thinned) && (*limit >= s.peakBytes || p.Replay(scenario).Fits)
+	}
+}
+
+func (p *Process) rank() {
+	most := new(int64(math.MaxInt64))
+	slices.SortStableFunc(p.Settings, func(a, b *Setting) int {
+		return cmp.Or(cmp.Compare(*cmp.Or(a.NeedBytes, most), *cmp.Or(b.NeedBytes, most)), cmp.Compare(a.peakBytes, b.peakBytes))
+	})
+	need := *cmp.Or(p.Chosen.NeedBytes, new(int64))
+	switch {
+	case p.Thinned:
+		p.doubtBytes = max(p.Process.PeakOf(p.Account).Total()-need, need/20)
+	case p.Check.Differences > 0:
+		p.doubtBytes = max(p.ReservedPeakBytes-p.Check.ReservedPeakBytes, need/20)
+	case 2*p.Unsized > p.Tensors:
+		p.doubtBytes = need / 40
+	}
+}
+
+// group finds, as each process starts, those that are running on its device.
+func (p *Prediction) group() {
+	for _, starting := range p.Processes {
+		group := slices.DeleteFunc(slices.Clone(p.Processes), func(other *Process) bool {
+			a, b := starting.Account, other.Account
+			sameDevice := a.Device.UUID == b.Device.UUID && a.Index() == b.Index()
+			return other != starting && (!sameDevice || other.Process.Start > starting.Process.Start || other.Process.Time < starting.Process.Start)
+		})
+		p.groups, p.Shared = append(p.groups, group), p.Shared || len(group) > 1
+	}
+}
+
+// severity orders verdicts from the best.
+var severity = []kernel.Verdict{"", kernel.Fits, kernel.Marginal, kernel.Unknown, kernel.No}
+
+func worse(a, b kernel.Verdict) kernel.Verdict {
+	return severity[max(slices.Index(severity, a), slices.Index(severity, b))]
+}
+
+func (p *Prediction) judge() {
+	p.LimitBytes, p.NeedBytes = p.Target.limit(1), new(int64)
+	for _, group := range p.groups {
+		for _, process := range group {
+			for _, s := range process.Settings {
+				s.Verdict = worse(s.Verdict, p.judgeGroup(group, process, s))
+			}
+			p.Verdict = worse(p.Verdict, process.Chosen.Verdict)
+		}
+		var need int64
+		for _, process := range group {
+			if process.Chosen.NeedBytes == nil {
+				p.NeedBytes = nil
+			}
+			need += *cmp.Or(process.Chosen.NeedBytes, new(int64))
+		}
+		if p.NeedBytes != nil && need > *p.NeedBytes {
+			p.NeedBytes, p.LimitBytes = &need, p.Target.limit(len(group))
+		}
+	}
+}
+
+// judgeGroup gives one process's setting to the others too. No process gives its cache back for another, so they
+// are sure to fit only if all that they would take does.
+func (p *Prediction) judgeGroup(group []*Process, of *Process, s *Setting) kernel.Verdict {
+	var need, peak, doubt int64
+	atLeast := false
+	for _, process := range group {
+		own := process.Chosen
+		if at := slices.IndexFunc(process.Settings, func(other *Setting) bool { return other.AllocConf == s.AllocConf }); at >= 0 && s != of.Chosen {
+			own = process.Settings[at]
+		}
+		if own.NeedBytes == nil {
+			return kernel.No
+		}
+		need, peak, doubt, atLeast = need+*own.NeedBytes, peak+own.peakBytes, doubt+process.doubtBytes, atLeast || process.AtLeast
+	}
+	if p.Target.Card != nil {
+		doubt += cardDoubtBytes
+	}
+	switch limit := p.Target.limit(len(group)); {
+	case limit == nil:
+		return kernel.Unknown
+	case len(group) == 1 && !s.replayed || len(group) > 1 && need > *limit:
+		return kernel.No
+	case atLeast:
+		return kernel.Unknown
+	case need+doubt > *limit || len(group) > 1 && peak+doubt > *limit:
+		return kernel.Marginal
+	}
+	return kernel.Fits
+}
+
+// Fits is nil if it isn't known.
+func (s *Setting) Fits() *bool {
+	if s.Verdict == kernel.Unknown {
+		return nil
+	}
+	return new(s.Verdict != kernel.No)
+}
