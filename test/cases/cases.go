@@ -18,8 +18,12 @@ type Case struct {
 	// Findings are all that there must be, in order.
 	Findings []Finding
 	// Note is part of one that there must be.
-	Note  string
-	Fixes []Fix
+	Note string
+	// Holder is part of the first finding's. A job that has one is traced with --holders.
+	Holder string
+	// Module is one of those at the tensors' peak.
+	Module string
+	Fixes  []Fix
 }
 
 // Any stands for a count that isn't checked.
@@ -57,10 +61,24 @@ func waste(message, remedy string) Finding { return Finding{"waste", "", message
 
 // All has the slowest first.
 var All = []Case{
+	{File: "roles", Name: "fused_kernels", Unrecorded: true, Mem: "2GiB", Iterations: 3, Module: "Adam"},
+	{File: "roles", Name: "autocast", Unrecorded: true, Mem: "4GiB", Iterations: 3, Module: "the loss"},
+	{File: "roles", Name: "accumulated", Unrecorded: true, Mem: "3GiB", Iterations: 3, Module: "LlamaMLP"},
+	{File: "roles", Name: "momentum", Unrecorded: true, Mem: "2GiB", Iterations: 3, Module: "BasicBlock"},
+	{File: "roles", Name: "checkpointed", Unrecorded: true, Mem: "3GiB", Iterations: 3, Module: "Adam"},
+	{File: "roles", Name: "adapters", Unrecorded: true, Mem: "2GiB", Iterations: 3, Module: "LlamaAttention"},
+	{File: "roles", Name: "lightning_module", Unrecorded: true, Mem: "2GiB", Iterations: 4, Module: "RMSprop"},
+	{File: "roles", Name: "buckets", Unrecorded: true, Mem: "2GiB", Iterations: 3, Module: "DDP's buckets"},
+	{File: "roles", Name: "bucket_views", Unrecorded: true, Mem: "2GiB", Iterations: 3, Module: "DDP's buckets"},
+	{File: "roles", Name: "sharded", Unrecorded: true, Mem: "3GiB", Iterations: 3, Module: "FSDP's buffers"},
+	{File: "roles", Name: "flat_shards", Unrecorded: true, Mem: "3GiB", Iterations: 3, Module: "FSDP's buffers"},
+	{File: "roles", Name: "pretrained", Unrecorded: true, Mem: "2GiB", Iterations: Any, Module: "LlamaMLP"},
+	{File: "roles", Name: "static_cache", Unrecorded: true, Mem: "2GiB", Iterations: Any, Module: "LlamaMLP"},
+
 	{File: "training", Name: "compiled", Mem: "2GiB", Iterations: 30},
 	{File: "training", Name: "convnet", Mem: "2GiB", Iterations: 14},
 	{File: "training", Name: "gpt2", Mem: "4GiB", Iterations: 4},
-	{File: "training", Name: "gpt2_keeps_logits", Mem: "6GiB", Iterations: 10, Findings: []Finding{growth(2*512*50257*4, "from gpt2 (", "Stop keeping")}},
+	{File: "training", Name: "gpt2_keeps_logits", Holder: "kept in gpt2()", Mem: "6GiB", Iterations: 10, Findings: []Finding{growth(2*512*50257*4, "from gpt2 (", "Stop keeping")}},
 	{File: "training", Name: "lightning", Mem: "1GiB", Iterations: 30},
 	{File: "training", Name: "lora", Mem: "2GiB", Iterations: 8},
 	{
@@ -97,16 +115,21 @@ var All = []Case{
 	{File: "keeping", Name: "running_sum", Mem: "1GiB", Iterations: 60},
 	{File: "keeping", Name: "losses", Mem: "1GiB", Iterations: 100},
 	{File: "keeping", Name: "bounded", Mem: "2GiB", Iterations: 60},
-	{File: "keeping", Name: "hooked", Mem: "2GiB", Iterations: 40, Findings: []Finding{growth(16*mib, "from step (", "Stop keeping")}, Fixes: fix(".cpu()")},
+	{File: "keeping", Name: "hooked", Holder: "outputs", Mem: "2GiB", Iterations: 40, Findings: []Finding{growth(16*mib, "from step (", "Stop keeping")}, Fixes: fix(".cpu()")},
 	{
 		File: "keeping", Name: "concatenated", Mem: "8GiB", Iterations: 40,
 		Findings: []Finding{growth(8*mib, "from concatenated (", "Stop keeping"), waste("are larger in each iteration", "expandable_segments:True")},
 	},
 	{
-		File: "keeping", Name: "scored_with_gradients", Mem: "2GiB", Iterations: 60, Fixes: fix("no_grad"),
+		File: "keeping", Name: "scored_with_gradients", Holder: "the autograd graph of total", Mem: "2GiB", Iterations: 60, Fixes: fix("no_grad"),
 		Findings: []Finding{growth(40*mib, "a batch of evaluation", "no_grad"), waste("a backward pass that never came", "no_grad")},
 	},
-	{File: "keeping", Name: "cyclic", Mem: "2GiB", Iterations: 300, Findings: []Finding{waste("Python's collector", "reference cycle")}, Fixes: fix("reference cycle")},
+	{File: "keeping", Name: "cyclic", Holder: "Sample.features, in a reference cycle", Mem: "2GiB", Iterations: 300, Findings: []Finding{waste("Python's collector", "reference cycle")}, Fixes: fix("reference cycle")},
+
+	{
+		File: "keeping", Name: "kept_errors", Unrecorded: true, Holder: "in the traceback of errors", Mem: "2GiB", Iterations: 40,
+		Findings: []Finding{growth(8*mib, "from examples (", "Stop keeping")},
+	},
 
 	{File: "keepers", Name: "new_streams", Mem: "2GiB", Iterations: 24, Findings: []Finding{growth(32*mib, "cuBLAS's workspaces", "Reuse")}, Fixes: fix("Reuse")},
 	{File: "keepers", Name: "new_plans", Mem: "1GiB", Iterations: 100, Findings: []Finding{growth(0, "cuFFT's plans", "max_size")}, Fixes: fix("max_size = 16")},

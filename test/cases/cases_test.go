@@ -35,10 +35,19 @@ func reportAt(t *testing.T, name, at string) *words.Report {
 	return r
 }
 
-func check(t *testing.T, c cases.Case, name string) {
+func decoded(t *testing.T, name, at string) cases.Report {
 	var document bytes.Buffer
-	testrig.Must(t, render.ReportJSON(&document, reportAt(t, name, replay.AtPeak), false))
-	c.Check(t, cases.Decode(t, document.Bytes()), testrig.Read(t, "testdata/captures/"+name+".json"))
+	testrig.Must(t, render.ReportJSON(&document, reportAt(t, name, at), false))
+	return cases.Decode(t, document.Bytes())
+}
+
+func check(t *testing.T, c cases.Case, name string) {
+	printed := testrig.Read(t, "testdata/captures/"+name+".json")
+	if !bytes.Contains(printed, []byte("losses")) { // it was recorded without --holders
+		c.Holder = ""
+	}
+	c.CheckRoles(t, printed, func(at string) cases.Report { return decoded(t, name, at) })
+	c.Check(t, decoded(t, name, replay.AtPeak), printed)
 }
 
 func TestRealJobsGetTheRightAnswers(t *testing.T) {

@@ -16,12 +16,24 @@ type Report struct {
 	Findings []struct {
 		Kind, Cause, Message string
 		BytesPerIteration    float64 `json:"bytes_per_iteration"`
-		Remedies             []struct{ Change, Basis string }
+		Holder               string
+		Remedies             []struct {
+			Change, Basis string
+			Saves         int64 `json:"saves_bytes"`
+		}
 	}
 	Processes []struct {
 		Iterations int64
 		TensorPeak int64 `json:"tensor_peak_bytes"`
 		Notes      []string
+		Tensors    struct {
+			Live    int64 `json:"live_bytes"`
+			Roles   map[string]int64
+			Modules []struct{ Name string }
+			Holders struct {
+				Spent float64 `json:"spent_seconds"`
+			}
+		}
 	}
 }
 
@@ -38,11 +50,7 @@ func Decode(t *testing.T, document []byte) (r Report) {
 // Check compares a report with the right answers, and with what the job printed.
 func (c Case) Check(t *testing.T, r Report, printed []byte) {
 	t.Helper()
-	var own struct {
-		TensorPeak int64 `json:"tensor_peak_bytes"`
-	}
-	testrig.Must(t, json.Unmarshal(printed, &own))
-	p := r.Processes[0]
+	own, p := Read(t, printed), r.Processes[0]
 	if p.TensorPeak != own.TensorPeak {
 		t.Errorf("the tensors' peak is %d, and PyTorch's own %d", p.TensorPeak, own.TensorPeak)
 	}
@@ -53,6 +61,9 @@ func (c Case) Check(t *testing.T, r Report, printed []byte) {
 		t.Errorf("no note says %q: %q", c.Note, p.Notes)
 	}
 	c.checkFindings(t, r)
+	if c.Holder != "" && !strings.Contains(r.Findings[0].Holder, c.Holder) {
+		t.Errorf("the holder is %q, want %q", r.Findings[0].Holder, c.Holder)
+	}
 }
 
 func (c Case) checkFindings(t *testing.T, r Report) {

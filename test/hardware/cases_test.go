@@ -32,7 +32,7 @@ func copyJobs(t *testing.T) jobs {
 // trace runs a job, with a fix or none, and returns its report, what it printed, and whether it finished.
 func (j jobs) trace(t *testing.T, c cases.Case, fix cases.Fix) (r cases.Report, printed []byte, finished bool) {
 	path := capturePath(t)
-	command := []string{"gpumem", "trace", "-q", "-o", path, "--", "python3", c.File + ".py", c.Name, fix.Argument}
+	command := []string{"gpumem", "trace", "-q", fmt.Sprint("--holders=", c.Holder != ""), "-o", path, "--", "python3", c.File + ".py", c.Name, fix.Argument}
 	if mem := cmp.Or(fix.Mem, c.Mem); mem != "" {
 		command = append([]string{"gpumem", "run", "--mem", mem, fmt.Sprint("--enforce=", c.Enforce), "--"}, command...)
 	}
@@ -67,12 +67,29 @@ func (j jobs) checkFix(t *testing.T, c cases.Case, fix cases.Fix) {
 func TestRealJobsAndTheirRemedies(t *testing.T) {
 	waitIdle(t)
 	j := copyJobs(t)
+	for _, s := range cases.Savings {
+		t.Run("savings_"+s.Name, func(t *testing.T) {
+			t.Parallel()
+			checkSavings(t, j, s)
+		})
+	}
+	t.Run("fit", func(t *testing.T) {
+		t.Parallel()
+		checkFit(t, j, cases.Named("gpt2"))
+	})
 	for _, c := range cases.All {
 		t.Run(c.Name, func(t *testing.T) {
 			t.Parallel()
 			r, printed, finished := j.trace(t, c, cases.Fix{})
 			if runsOut := len(c.Findings) > 0 && c.Findings[0].Kind == "oom"; finished == runsOut {
 				t.Errorf("it finished: %v", finished)
+			}
+			c.CheckRoles(t, printed, func(at string) cases.Report {
+				return cases.Decode(t, []byte(output(t, "gpumem", "report", "--json", "--at", at, capturePath(t))))
+			})
+			if c.Holder != "" {
+				t.Logf("--holders took %.2f s", r.Processes[0].Tensors.Holders.Spent)
+				checkLosses(t, j, c, printed)
 			}
 			c.Check(t, r, printed)
 		})

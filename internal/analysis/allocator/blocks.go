@@ -38,7 +38,7 @@ type entry struct {
 // position is an entry's. It is past the end if run is len(runs).
 type position struct{ run, at int }
 
-const longestRun = 128
+const longestRun = 32
 
 func (e *entry) before(bytes, address, serial int64) bool {
 	if e.bytes != bytes {

@@ -98,6 +98,9 @@ func (q *Requests) replay(r *replayer, each func(op, *model)) Outcome {
 			r.hint, r.refusals = 0, 0
 			if m.reservedBytes != recordedBytes {
 				r.Differences++
+				if r.recorded && r.inOrder { // that order is of use only if it is exact
+					return r.Outcome
+				}
 			}
 			switch {
 			case b == nil && o.kind == opAllocate:

@@ -251,3 +251,16 @@ func TestSeveralProcessesAndGPUs(t *testing.T) {
 	tab.Click("#findings button", "Show")
 	tab.Shows("#device, #ledger", fmt.Sprintf("PID %d on GPU 0", eventtest.PID), "failed 900 MiB")
 }
+
+func TestAModelsTimelineOpensOnItsRoles(t *testing.T) {
+	tab := open(t, testrig.Path(t, "test/cases/testdata/captures/gpt2.capture"), replay.AtTensors)
+	tab.Shows("#stacking [aria-pressed=true], #legend", "Roles", "weights", "gradients", "activations", "!KV cache")
+	if !painted(tab, "timeline", "role0") || !painted(tab, "timeline", "role4") {
+		t.Error("the weights or the gradients aren't drawn")
+	}
+	tab.Click("#stacking button", "Causes")
+	if painted(tab, "timeline", "role4") {
+		t.Error("the gradients are still drawn")
+	}
+	openDemo(t).Shows("#stacking", "Causes", "!Roles")
+}

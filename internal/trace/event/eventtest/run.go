@@ -28,8 +28,11 @@ type Run struct {
 }
 
 // Start returns a run that has made its context on device 0.
-func Start() *Run {
-	r := &Run{}
+func Start() *Run { return StartAt(0) }
+
+// StartAt is Start, some microseconds later.
+func StartAt(micros uint64) *Run {
+	r := &Run{Events: micros}
 	r.Log(event.Process, 0, "app\x00", PID, 1)
 	r.Log(event.Device, 0, "H100\x00uuid", 0, 0, TotalBytes, 90, Threads)
 	r.Begin()
