@@ -117,7 +117,7 @@ func (t *traceCommand) record(recording *recorder.Recorder, process child.Proces
 			t.say(fmt.Sprintf("gpumem failed, which is a bug (%v). Keep %s and anything beside it.\n%s", fault, t.output, debug.Stack()))
 		}
 	}()
-	debug.SetGCPercent(25) // at the default, recording BenchmarkManyStacks takes over 400 MiB
+	debug.SetGCPercent(15) // at the default, recording BenchmarkManyStacks takes over 400 MiB
 	users := gpuusers.Watch(t.options, gpuusers.Job{PID: process.PID, Marker: recording.Marker(), Agent: agent.FilePrefix})
 	for ticks := time.Tick(drainInterval); ; {
 		select {

@@ -2,6 +2,7 @@ package allocator
 
 import (
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/gpumem/gpumem/internal/sys/size"
@@ -51,5 +52,26 @@ func TestTheNeedIsWhereEveryLargerLimitFits(t *testing.T) {
 	}
 	if lucky == 0 {
 		t.Error("no limit under a need ever fitted, so a bisection would have passed too")
+	}
+}
+
+func TestALongLoopGetsItsExactNeedFromFewReplays(t *testing.T) {
+	for _, seed := range []uint64{1, 5, 8} { // each fails in a narrow range, far above where it first fits
+		q := randomRequests(rand.New(rand.NewPCG(seed, 2)))
+		live := map[int32]bool{}
+		for _, o := range q.ops {
+			live[o.slot] = live[o.slot] != (o.kind != opOutside)
+		}
+		for slot := range int32(q.slots) {
+			if live[slot] {
+				q.ops = append(q.ops, op{kind: opFree, slot: slot})
+			}
+		}
+		q.ops = append(q.ops, op{kind: opOutside}, op{kind: opEmptyCache})
+		want := q.Need(Scenario{}, Thorough)
+		q.ops = slices.Repeat(q.ops, 2000)
+		if got := q.Need(Scenario{}, Thorough); got.Bytes != want.Bytes {
+			t.Errorf("seed %d: %d, want %d", seed, got.Bytes, want.Bytes)
+		}
 	}
 }

@@ -118,7 +118,7 @@ func newTrial(seed uint64, settings Settings) *trial {
 func askOracle(t *testing.T, oracle, conf string, program *trial) string {
 	cmd := exec.Command(oracle, fmt.Sprint(program.LimitBytes))
 	cmd.Env, cmd.Stdin = append(cmd.Environ(), "PYTORCH_CUDA_ALLOC_CONF="+conf), strings.NewReader(program.commands.String())
-	answers := string(testrig.Output(t, cmd))
+	answers := testrig.Output(t, cmd)
 	commands, ours, theirs := strings.Split(program.commands.String(), "\n"), strings.Split(program.answers.String(), "\n"), strings.Split(answers, "\n")
 	for i := range min(len(ours), len(theirs)) {
 		if ours[i] != theirs[i] {

@@ -112,8 +112,8 @@ func newProcess(d replay.Demand, allocConf *string) *Process {
 		return p
 	}
 	add(allocator.Expandable)
-	p.Chosen = add(*cmp.Or(d.Requests.Settings, new("")))
-	p.Chosen.Recorded = d.Requests.Settings != nil
+	p.Chosen = add(*cmp.Or(d.Settings, new("")))
+	p.Chosen.Recorded = d.Settings != nil
 	if allocConf != nil {
 		p.Chosen = add(*allocConf)
 		return p
