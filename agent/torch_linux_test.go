@@ -85,7 +85,7 @@ func TestHoldersAreNamedAndNothingIsDisturbed(t *testing.T) {
 	want := []string{
 		"Meter.shelf uint8[1008]", "Sample.features, in a reference cycle uint8[1003]", "batch in fail(), in the traceback of errors in train() uint8[1004]",
 		"brief in train() uint8[1]", "json.decoder.kept uint8[1007]", "meter.history['logits'] in train() uint8[1001]",
-		"outputs, in a hook's closure at layer._forward_hooks in train() uint8[1002]", "recent in train() uint8[1006]", "total in train() uint8[1005] and 2 nodes",
+		"outputs, in a hook's closure at layer._forward_hooks in train() uint8[1002]", "replay_buffers['seen'] in train() uint8[1009]", "recent in train() uint8[1006]", "total in train() uint8[1005] and 2 nodes",
 	}
 	for _, python := range pythons() {
 		t.Run(strings.ReplaceAll(python, "/", "-"), func(t *testing.T) {

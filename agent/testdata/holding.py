@@ -10,7 +10,7 @@ import sys
 import types
 import weakref
 from collections import deque
-from typing import Any, Callable
+from typing import Any, Callable, ClassVar
 
 from fake_torch import allocator
 
@@ -71,7 +71,7 @@ class Meter:
 
     __getattr__, __repr__, __eq__, __len__, __iter__ = (spy(name) for name in "abcde")  # type: ignore[assignment]
     __class__ = property(spy("class"))  # type: ignore[assignment]
-    shelf: list[Tensor] = []
+    shelf: ClassVar[list[Tensor]] = []
 
     def __init__(self) -> None:
         self.history: dict[str, list[Tensor]] = {"logits": []}
@@ -97,6 +97,7 @@ def train() -> None:
     node = types.SimpleNamespace(next_functions=[(types.SimpleNamespace(next_functions=[]), 0)])
     total, brief = Tensor(1005, node), Tensor(1)
     json.decoder.__dict__["kept"] = []
+    dataset, replay_buffers = [[{"ids": [row]} for row in range(100)] for _ in range(2000)], {"seen": Tensor(1009)}
     for _ in range(15):
         meter.history["logits"].append(Tensor(1001))
         layer._forward_hooks[0]()
@@ -110,7 +111,7 @@ def train() -> None:
             errors.append(error)
     watch = weakref.ref(brief)
     del brief
-    print(watch() is None, total.is_cuda, own_code_runs, gc.isenabled())
+    print(watch() is None, total.is_cuda and len(dataset) > len(replay_buffers), own_code_runs, gc.isenabled())
 
 
 gc.set_threshold(1 << 30)

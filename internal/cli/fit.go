@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"slices"
 
@@ -70,8 +71,10 @@ recorded to its end.`,
 	return cmd
 }
 
+func knownCards() []kernel.Target { return slices.Concat(kernel.GPUs(), runs.Profiles()) }
+
 func completeCard(*cobra.Command, []string, string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
-	for _, card := range slices.Concat(kernel.GPUs(), runs.Profiles()) {
+	for _, card := range knownCards() {
 		names = append(names, card.Name)
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp
@@ -80,9 +83,9 @@ func completeCard(*cobra.Command, []string, string) (names []cobra.Completion, _
 func (f *fitCommand) run(cmd *cobra.Command, files []string) error {
 	switch {
 	case f.listGPUs && f.json:
-		return emit(render.CardsJSON(kernel.GPUs()), nil)
+		return emit(render.CardsJSON(knownCards()), nil)
 	case f.listGPUs:
-		return emit(render.Cards(f.style(os.Stdout), kernel.GPUs()), nil)
+		return emit(render.Cards(f.style(os.Stdout), knownCards()), nil)
 	case len(files) == 0:
 		return errors.New("name a capture, a compiler log, a cubin or a built program, or - for standard input")
 	}
@@ -94,6 +97,10 @@ func (f *fitCommand) run(cmd *cobra.Command, files []string) error {
 		if _, err := os.Stdin.Seek(-int64(buffered.Buffered()), io.SeekCurrent); err != nil {
 			input = buffered
 		}
+	}
+	// A named pipe can't be looked into, so the flags must tell.
+	if info, err := os.Stat(files[0]); err == nil && info.Mode()&fs.ModeNamedPipe != 0 && slices.ContainsFunc(captureFlags, cmd.Flags().Changed) {
+		captures = true
 	}
 	switch {
 	case captures && len(files) > 1:
@@ -107,7 +114,7 @@ func (f *fitCommand) run(cmd *cobra.Command, files []string) error {
 		}
 	}
 	// With a broken driver the kernels are still listed, and the error comes last.
-	target, ending := f.target(cmd)
+	target, ending := f.target(cmd, "--arch and --sms")
 	if ending != nil && !errors.Is(ending, gpumem.ErrDriver) {
 		return ending
 	}

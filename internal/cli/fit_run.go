@@ -83,7 +83,7 @@ func (f *fitCommand) card(cmd *cobra.Command) (*kernel.Target, error) {
 	if !cmd.Flags().Changed("gpu") && !cmd.Flags().Changed("id") {
 		return nil, nil
 	}
-	card, err := f.target(cmd)
+	card, err := f.target(cmd, "--mem")
 	if err == nil && card.TotalBytes == nil && card.FreeBeforeContextBytes == nil {
 		err = errors.New("that GPU's memory isn't known: give --mem SIZE")
 	}

@@ -15,8 +15,9 @@ import (
 	"github.com/gpumem/gpumem/kernel"
 )
 
-// target returns the GPU that the flags name, or else the live one, or else none.
-func (f *fitCommand) target(cmd *cobra.Command) (target kernel.Target, err error) {
+// target returns the GPU that the flags name, or else the live one, or else none. otherwise names the flags
+// for a card that isn't in the table.
+func (f *fitCommand) target(cmd *cobra.Command, otherwise string) (target kernel.Target, err error) {
 	given := cmd.Flags().Changed
 	switch {
 	case given("sms") && f.sms < 1:
@@ -31,7 +32,7 @@ func (f *fitCommand) target(cmd *cobra.Command) (target kernel.Target, err error
 			if index, notNumber := strconv.Atoi(f.gpu); notNumber == nil && index >= 0 && index < 100 {
 				return target, fmt.Errorf("--gpu takes a card's name. For this machine's GPU %d, write -i %[1]d", index)
 			}
-			return target, fmt.Errorf("%w. See --list-gpus, or describe the card with --arch and --sms", err)
+			return target, fmt.Errorf("%w. See --list-gpus, or describe the card with %s", err, otherwise)
 		}
 	case given("arch"):
 		var ok bool

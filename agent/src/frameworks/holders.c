@@ -68,8 +68,8 @@ static void *survey(void *whole_heap) {
     const char *text = result ? python.bytes_of(result) : NULL;
     word nanos = now_ns() - start;
     spent_ns += nanos;
+    LOG(SURVEY, 0, .finished = text && text[0] == '1', .nanos = nanos);
     if (text) {
-        LOG(SURVEY, 0, .finished = text[0] == '1', .nanos = nanos);
         log_holders(text + 2);
     } else {
         holders_wanted = false;

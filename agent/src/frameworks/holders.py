@@ -12,17 +12,20 @@ import time
 import types
 from collections import deque
 from collections.abc import Iterator
-from itertools import chain, compress, islice
+from contextlib import suppress
+from itertools import chain, compress, islice, repeat
 from typing import Any
 
 # An expression, and words that say where its first name is: ("keep[*]", " in train()").
 Path = tuple[str, str]
 Edge = tuple[Any, Path]
 
-SECONDS = 0.8
-MOST_TENSORS, MOST_ITEMS, MOST_NODES, MOST_KEYS = 4096, 4096, 10_000, 32
-MOST_UNREACHED, MOST_ANCESTORS, MOST_LEVELS = 24, 96, 8
-MODULE_PARTS = ("_modules", "_parameters", "_buffers")
+SECONDS, WIDE_SECONDS = 0.8, 0.1
+MOST_TENSORS, MOST_ITEMS, FEW_ITEMS, MOST_NODES, MOST_KEYS, LONGEST_PATH = 4096, 4096, 16, 10_000, 32, 300
+# Listing the heap can't be interrupted, so one with more blocks than this isn't searched.
+MOST_BLOCKS, MOST_UNREACHED, MOST_ANCESTORS, MOST_LEVELS = 5_000_000, 24, 96, 8
+MODULE_PARTS = ("._modules", "._parameters", "._buffers")
+SEQUENCES = (list, tuple, deque, set, frozenset)
 CYCLE = ", in a reference cycle"
 
 mro_of = type.__dict__["__mro__"].__get__
@@ -41,13 +44,16 @@ def is_library(file: str) -> bool:
 
 def locals_of(frame: types.FrameType) -> list[tuple[str, Any]]:
     """Before 3.13, f_locals leaves a copy in the frame, which would keep the values alive."""
-    code, values = frame.f_code, frame.f_locals
-    is_function = code.co_flags & 1
-    if not is_function and type(values) is not dict:
+    code = frame.f_code
+    copies = code.co_flags & 1 and sys.version_info < (3, 13)
+    if copies and ("locals" in code.co_names or "vars" in code.co_names):
+        return []  # the program may have that copy
+    values = frame.f_locals
+    if not code.co_flags & 1 and type(values) is not dict:
         return []
     found = list(values.items())
     only_in_frame = sys.getrefcount(values) <= 3
-    if is_function and sys.version_info < (3, 13) and only_in_frame:
+    if copies and only_in_frame:
         for name in code.co_varnames + code.co_cellvars + code.co_freevars:
             values.pop(name, None)
     return named(found)
@@ -63,13 +69,14 @@ def frame_edges(frame: types.FrameType, where: str) -> Iterator[Edge]:
     return ((value, (name, where)) for name, value in locals_of(frame))
 
 
-def namespace_edges(namespace: dict[Any, Any], owner: str) -> Iterator[Edge]:
-    prefix = "" if owner == "__main__" else owner + "."
+def namespace_edges(namespace: dict[Any, Any], owner: object) -> Iterator[Edge]:
+    prefix = owner + "." if type(owner) is str and owner != "__main__" else ""
     return ((value, (prefix + name, "")) for name, value in named(list(namespace.items())))
 
 
-def ends_of(items: list[Any]) -> list[Any]:
-    return items if len(items) <= MOST_ITEMS else items[: MOST_ITEMS // 2] + items[-MOST_ITEMS // 2 :]
+def first_items(value: Any) -> list[Any]:
+    kind: Any = next(kind for kind in SEQUENCES if is_a(value, kind))
+    return list(islice(kind.__iter__(value), MOST_ITEMS))
 
 
 def short(path: Path) -> str:
@@ -87,6 +94,10 @@ class Walk:
         self.deadline = time.monotonic() + SECONDS
         self.base = getattr(torch._C, "TensorBase", None) or torch._C._TensorBase
         self.tensor_types = self.plain_subclasses(torch.Tensor)
+        # Asking for the address of one would copy it.
+        self.is_lazy_copy = getattr(torch._C, "_is_cow_tensor", lambda _: False)
+        self.wide: list[Edge] = []
+        self.finished = True
         self.fields: dict[int, list[tuple[str, Any]]] = {}
         self.seen: dict[int, Edge] = {}
         self.nodes: dict[int, Any] = {}
@@ -101,7 +112,9 @@ class Walk:
         return found
 
     def late(self) -> bool:
-        return time.monotonic() > self.deadline
+        is_late = time.monotonic() > self.deadline
+        self.finished = self.finished and not is_late
+        return is_late
 
     def get(self, tensor: Any, name: str) -> Any:
         return getattr(self.base, name).__get__(tensor)
@@ -110,7 +123,7 @@ class Walk:
         """Returns the address of a tensor's storage, and the tensor's size. Both are 0 if it has none on a GPU."""
         try:
             item_bytes = self.base.element_size(tensor)
-            if self.get(tensor, "is_cuda"):
+            if self.get(tensor, "is_cuda") and not self.is_lazy_copy(tensor):
                 address = self.base.data_ptr(tensor) - self.base.storage_offset(tensor) * item_bytes
                 return max(address, 0), self.base.numel(tensor) * item_bytes
         except RuntimeError:  # it is sparse, or one of functorch's wrappers
@@ -136,9 +149,9 @@ class Walk:
     def note(self, tensor: Any, path: Path) -> None:
         address, size = self.block_of(tensor)
         if address and address not in self.lines:
-            # Asking for the grad_fn of a view may make a node.
+            # Asking a view for its grad_fn, or whether it is a leaf, may make a node.
             nodes = 0 if self.base._is_view(tensor) else self.graph_size(tensor)
-            text = short(path).translate({9: " ", 10: " ", 0: " "})[:300]
+            text = short(path).translate({9: " ", 10: " ", 0: " "})[:LONGEST_PATH]
             self.lines[address] = size, f"{address} {nodes} {int(CYCLE in text)} {text}\t{self.shape_of(tensor)}\n"
 
     def attributes(self, value: Any) -> Iterator[tuple[str, Any]]:
@@ -177,7 +190,7 @@ class Walk:
             if value.tb_frame.f_code.co_name != "<module>":
                 yield from frame_edges(value.tb_frame, f", in {short(path)}")
         elif is_a(value, dict):
-            items, is_part = ends_of(list(dict.items(value))), expression.endswith(MODULE_PARTS)
+            items, is_part = list(islice(dict.items(value), MOST_ITEMS)), expression.endswith(MODULE_PARTS)
             for key, item in items:
                 if is_part and type(key) is str:
                     step = "[*]" if key.isdigit() else "." + key
@@ -185,33 +198,54 @@ class Walk:
                 else:
                     step = f"[{key!r}]" if type(key) is str and len(items) <= MOST_KEYS else "[*]"
                     yield item, (expression + step, where)
-        elif is_a(value, list, tuple, deque, set, frozenset):
-            yield from ((item, (expression + "[*]", where)) for item in ends_of(gc.get_referents(value)))
+        elif is_a(value, *SEQUENCES):
+            yield from zip(first_items(value), repeat((expression + "[*]", where)))
         if is_a(value, types.FunctionType, types.TracebackType):
             return
         yield from ((item, (f"{expression}.{name}", where)) for name, item in self.attributes(value))
         if id(type(value)) in self.tensor_types:
-            if self.get(value, "is_leaf"):
+            if not self.base._is_view(value) and self.get(value, "is_leaf"):
                 yield self.get(value, "grad"), (expression + ".grad", where)
-        elif not is_a(value, dict, list, tuple, deque, set, frozenset):
-            yield from ((item, path) for item in ends_of(gc.get_referents(value)))
+        elif not is_a(value, dict, *SEQUENCES):
+            yield from ((item, path) for item in gc.get_referents(value)[:MOST_ITEMS])
 
     def follow(self, roots: Iterator[Edge], within: dict[int, Any] | None = None) -> None:
-        """Models go first, so that a weight is the model's and not the optimizer's."""
         waiting = deque(roots)
         while waiting and not self.late():
             value, path = waiting.popleft()
             if id(value) in self.seen or not gc.is_tracked(value) or (within is not None and id(value) not in within):
                 continue
-            if is_a(value, type, types.ModuleType, types.FrameType, types.CodeType):
+            if (
+                is_a(value, type, types.ModuleType, types.FrameType, types.CodeType)
+                or len(path[0] + path[1]) > LONGEST_PATH
+            ):
                 continue
             self.seen[id(value)] = value, path
-            if id(type(value)) in self.tensor_types:
-                self.note(value, path)
-            for edge in self.edges(value, path):
-                if gc.is_tracked(edge[0]):
-                    in_model = edge[1][0].endswith(MODULE_PARTS) or path[0].endswith(MODULE_PARTS)
-                    (waiting.appendleft if in_model else waiting.append)(edge)
+            with suppress(Exception):  # an odd object, or one that another thread has just changed
+                self.visit(value, path, waiting, within is None)
+
+    def visit(self, value: Any, path: Path, waiting: deque[Edge], may_wait: bool) -> None:
+        """Models go first, so that a weight is the model's and not the optimizer's. Most of a wide container goes last."""
+        if id(type(value)) in self.tensor_types:
+            self.note(value, path)
+        is_container = may_wait and is_a(value, dict, *SEQUENCES)
+        for number, edge in enumerate(self.edges(value, path)):
+            if not gc.is_tracked(edge[0]):
+                continue
+            if edge[1][0].endswith(MODULE_PARTS) or path[0].endswith(MODULE_PARTS):
+                waiting.appendleft(edge)
+            elif is_container and number >= FEW_ITEMS and id(type(edge[0])) not in self.tensor_types:
+                self.wide.append(edge)
+            else:
+                waiting.append(edge)
+
+    def follow_wide(self) -> None:
+        """These are most often a dataset, so they get little time."""
+        deadline, self.deadline = self.deadline, min(self.deadline, time.monotonic() + WIDE_SECONDS)
+        while self.wide and not self.late():
+            edges, self.wide = self.wide, []
+            self.follow(iter(edges))
+        self.deadline = deadline
 
     def unreached(self) -> tuple[Any, ...]:
         """Returns some tensors that no walk has come to, of the sizes that take most memory."""
@@ -323,10 +357,11 @@ def describe(torch: Any, whole_heap: bool) -> bytes:
     walk = Walk(torch)
     for group in roots():
         walk.follow(group)
-    if whole_heap:
+    walk.follow_wide()
+    if whole_heap and sys.getallocatedblocks() < MOST_BLOCKS:
         walk.search_back()
     largest = sorted(walk.lines.values(), reverse=True)[:MOST_TENSORS]
-    return "".join([f"{int(not walk.late())}\n", *(line for _, line in largest)]).encode(errors="replace")
+    return "".join([f"{int(walk.finished)}\n", *(line for _, line in largest)]).encode(errors="replace")
 
 
 def survey(whole_heap: bool) -> bytes:

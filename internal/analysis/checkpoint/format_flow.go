@@ -59,6 +59,8 @@ type lifetimes struct {
 	Phase                                       iterations.Phase
 	Pass, PhaseSeq, FirstSeq, LastMade          int64
 	Gradients, GradientBytes, MostGradientBytes int64
+	GradientSizes                               map[int64]int `json:",omitzero"`
+	FirstBackwardSeq                            int64
 	Undecided                                   []*ledger.Buffer
 	Batch                                       ledger.Batch
 }

@@ -127,10 +127,16 @@ func (t *Tracker) readFrames(table *callsite.Table, frames []uint64, s *Statemen
 			s.Within = max(s.Within, phase)
 		default:
 			// Lightning and LBFGS run the whole step from within the optimizer.
-			if s.Phase == Optimizer && strings.Contains(table.PythonFrames[id].Function, "closure") {
+			if s.Phase == Optimizer && isClosure(table.PythonFrames[id], table.PythonFrames[frames[i-1]]) {
 				s.Phase, end = Other, len(frames)
 			}
 		}
 	}
 	return end
+}
+
+// isClosure goes by its name, or by its being what one of PyTorch's own optimizers calls outside PyTorch.
+func isClosure(f, caller callsite.PythonFrame) bool {
+	fromStep := caller.Function == "step" && strings.Contains(caller.File, "torch/optim/")
+	return strings.Contains(f.Function, "closure") || fromStep && !strings.Contains(f.File, "torch/")
 }

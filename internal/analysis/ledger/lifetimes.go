@@ -26,6 +26,9 @@ type Lifetimes struct {
 	Pass, PhaseSeq, FirstSeq, LastMade int64
 	// Gradients counts the backward passes' live tensors. MostGradientBytes is the most that a pass has left.
 	Gradients, GradientBytes, MostGradientBytes int64
+	// GradientSizes counts what the first few passes left, by size. The first began at FirstBackwardSeq.
+	GradientSizes    map[int64]int
+	FirstBackwardSeq int64
 	// Undecided holds this phase's tensors that have died since LastMade.
 	Undecided []*Buffer
 	// Batch is the backward passes' tensors that have died since then with no launch between.
@@ -70,7 +73,7 @@ func (p *Process) noteBirth(site *Site, b *Buffer) {
 		l.Phase, l.Pass, l.PhaseSeq, l.FirstSeq = p.Flow.Phase, p.Flow.Passes, p.Seq, cmp.Or(l.FirstSeq, p.Seq)
 	}
 	if p.madeInBackward(site, b) {
-		l.Gradients, l.GradientBytes = l.Gradients+1, l.GradientBytes+b.Bytes
+		l.Gradients, l.GradientBytes, l.FirstBackwardSeq = l.Gradients+1, l.GradientBytes+b.Bytes, cmp.Or(l.FirstBackwardSeq, p.Seq)
 	}
 }
 
@@ -86,7 +89,26 @@ func (p *Process) endBackward() {
 			p.site(p.account(uint64(b.Device)), b).Outlasted++
 		}
 	}
+	const firstPasses = 8
+	if bytes > l.MostGradientBytes && l.Pass <= firstPasses {
+		p.countGradients()
+	}
 	l.MostGradientBytes = max(l.MostGradientBytes, bytes)
+}
+
+func (p *Process) countGradients() {
+	sizes := map[int64]int{}
+	for _, b := range p.Tensors {
+		if p.madeInBackward(p.site(p.account(uint64(b.Device)), b), b) {
+			sizes[b.RequestedBytes()]++
+		}
+	}
+	for _, b := range p.Lifetimes.Undecided {
+		if b.Lifetime == Outlasted {
+			sizes[b.RequestedBytes()]++
+		}
+	}
+	p.Lifetimes.GradientSizes = sizes
 }
 
 func (p *Process) noteDeath(site *Site, b *Buffer) {

@@ -19,6 +19,8 @@ type Classifier struct {
 	moduleClasses map[string]bool
 	// matched holds, by birth, the tensors that are known by their sizes.
 	matched map[int64]Use
+	// weights counts them by size, once they have all been matched.
+	weights map[int64]int
 	// bucketsAreGradients is true where DDP's gradients are views of its buckets.
 	bucketsAreGradients bool
 }
@@ -30,11 +32,7 @@ func NewClassifier(p *ledger.Process, a *ledger.Account, names *callsite.Resolve
 		frames: map[uint64]frame{}, origins: map[uint32]*origin{}, moduleClasses: map[string]bool{}, matched: map[int64]Use{},
 		uses: map[Use]*Use{},
 	}
-	for _, f := range p.PythonFrames {
-		if f.Function == "forward" {
-			c.moduleClasses[classOf(f)] = true
-		}
-	}
+	c.findModules()
 	c.matchSizes()
 	return c
 }
@@ -129,13 +127,13 @@ func (c *Classifier) ofOptimizer(b *ledger.Buffer, o *origin) Use {
 	return Use{Temporary, o.optimizer}
 }
 
-// isKVCache recognises one outside training: by its name, or by being made anew, and larger, for each token.
+// isKVCache recognises one outside training: by its name, or by being made anew, and larger, for each token and layer.
 func (c *Classifier) isKVCache(b *ledger.Buffer, o *origin, s *iterations.Statement) bool {
 	if s.Consumed || s.Phase == iterations.Backward || s.Graph && s.Within != iterations.Generation {
 		return false
 	}
 	survival := c.site(b).Survival
-	regrown := s.Phase == iterations.Forward && survival != nil && survival.Now.Regrown() && (s.Within == iterations.Generation || survival.Now.Last.Count > 1)
+	regrown := s.Phase == iterations.Forward && survival != nil && survival.Now.Regrown() && survival.Now.Last.Count > 1
 	return o.inner.has(inCache) || regrown
 }
 
@@ -145,6 +143,9 @@ func (c *Classifier) ofBackward(b *ledger.Buffer, o *origin) Use {
 	case recomputed && !o.inner.has(inFSDP):
 		return Use{Activations, partOf(o)}
 	case !recomputed && c.process.LifetimeOf(b) == ledger.Outlasted:
+		if len(c.weights) > 0 && c.weights[b.RequestedBytes()] == 0 && !o.all.has(inFSDP) { // as with create_graph
+			return Use{Other, "left by a backward pass"}
+		}
 		return Use{Gradients, ""}
 	case o.inner.has(inFSDP):
 		return Use{Workspace, FSDPBuffers}
@@ -165,7 +166,7 @@ func (c *Classifier) ofForward(b *ledger.Buffer, o *origin, s *iterations.Statem
 
 func partOf(o *origin) string {
 	switch {
-	case o.inner.has(inLoss):
+	case o.inner.has(inLoss | namedLoss):
 		return TheLoss
 	case o.inner.has(inUpcast):
 		return Outputs
@@ -175,22 +176,26 @@ func partOf(o *origin) string {
 
 // ofProgram is for what the program makes outside any module: its batches and losses, and whatever else it keeps.
 func (c *Classifier) ofProgram(b *ledger.Buffer, o *origin, s *iterations.Statement) Use {
-	const stateDictTensors, iterationsAlive = 8, 3
+	const iterationsAlive = 3
 	site, head := c.site(b), c.process.Flow.HeadOf(s)
-	if o.all.has(loadsFile) && head == nil && site.Count >= stateDictTensors {
-		return Use{Weights, "a loaded checkpoint"}
+	if o.all.has(loadsFile) && head == nil {
+		return Use{Other, fromFile}
 	}
 	modelLoop := head != nil && (head.Body.Has(iterations.Forward) || head.Body.Has(iterations.Backward))
 	kept := site.Survival != nil && (site.Survival.Now.Highs > iterationsAlive && site.Survival.Now.Accumulates() || site.Survival.Now.Regrown())
+	part := OutsideModules
+	if o.inner.has(namedLoss) {
+		part = TheLoss
+	}
 	switch {
 	case o.inner.has(inLoss):
 		return Use{Activations, TheLoss}
 	case s.Graph:
-		return Use{Activations, OutsideModules}
+		return Use{Activations, part}
 	case s.Within == iterations.Other && (!modelLoop || kept):
 		return Use{Other, ""}
 	case c.process.LifetimeOf(b) == ledger.Brief:
-		return Use{Temporary, OutsideModules}
+		return Use{Temporary, part}
 	}
-	return Use{Activations, OutsideModules}
+	return Use{Activations, part}
 }

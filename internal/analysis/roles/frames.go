@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/gpumem/gpumem/internal/analysis/callsite"
+	"github.com/gpumem/gpumem/internal/analysis/ledger"
 )
 
 // signs is what some Python frames show.
@@ -21,7 +22,9 @@ const (
 	inLayer
 	// inWrapper is a module that only calls another.
 	inWrapper
+	// inLoss is a library's loss, and namedLoss any function that is called one.
 	inLoss
+	namedLoss
 	inUpcast
 	inCache
 	inOptimizer
@@ -48,14 +51,15 @@ var patterns = []struct {
 	{inConstructor, regexp.MustCompile(`\.__init__$`)},
 	{inLayer, regexp.MustCompile(`torch/nn/modules/([^t]|t[^r])|transformers/(activations|pytorch_utils)\.py|peft/tuners/\w+/(layer|bnb)\.py|bitsandbytes/`)},
 	{inWrapper, regexp.MustCompile(`torch/(nn/modules/container\.py|nn/parallel/|distributed/|_dynamo/|_functorch/|utils/checkpoint)|/accelerate/|peft/(peft_model|tuners/tuners_utils)\.py`)},
-	{inLoss, regexp.MustCompile(`torch/nn/modules/loss\.py|transformers/loss/|Loss\.forward$|\.(\w*_loss\w*|\w*cross_entropy\w*|kl_div)$`)},
+	{inLoss, regexp.MustCompile(`torch/nn/modules/loss\.py|transformers/loss/|torch/nn/functional\.py:\.(\w*_loss|\w*cross_entropy\w*|kl_div)$`)},
+	{namedLoss, regexp.MustCompile(`Loss\.forward$|\.(\w*_loss|loss_?\w*|\w*cross_entropy\w*)$`)},
 	{inUpcast, regexp.MustCompile(`\._?convert_to_fp32$`)},
 	{inCache, regexp.MustCompile(`/(cache_utils|kv_?cache\w*)\.py:|:\w*K[Vv]_?Cache\w*\.`)},
 	{inOptimizer, regexp.MustCompile(`torch/optim/`)},
 	{makesState, regexp.MustCompile(`\.(_init_group|init_state|load_state_dict|__init__)$`)},
 	{updatesWeights, regexp.MustCompile(`\._(multi_tensor|single_tensor|fused)_\w+$|clip_grad\.py|grad_scaler\.py`)},
 	{loadsWeights, regexp.MustCompile(`torch/nn/modules/module\.py:\w*\.(_apply|load_state_dict)$|torch/nn/modules/.*\.__init__$|/modeling_\w+\.py:\w*\.__init__$|` +
-		`\.(from_pretrained|set_module_tensor_to_device|get_peft_model|inject_adapter|load_adapter|distribute_tensor)$|core_model_loading\.py|torch/nn/utils/(parametrize|weight_norm)`)},
+		`\.(from_pretrained|set_module_tensor_to_device|get_peft_model|inject_adapter|load_adapter|distribute_tensor|initialize_parameters)$|core_model_loading\.py|torch/nn/utils/(parametrize|weight_norm)`)},
 	{copiesWeights, regexp.MustCompile(`torch/nn/parameter\.py:\w*\.__deepcopy__$`)},
 	{loadsFile, regexp.MustCompile(`torch/serialization\.py|/safetensors/`)},
 	{warmsCache, regexp.MustCompile(`\.caching_allocator_warmup$`)},
@@ -91,6 +95,29 @@ func (c *Classifier) frame(id uint64) frame {
 	}
 	c.frames[id] = known
 	return known
+}
+
+// findModules finds the classes whose forward method PyTorch has called.
+func (c *Classifier) findModules() {
+	frames, seen := c.process.PythonFrames, map[uint64]bool{}
+	for key := range c.account.Sites {
+		if key != ledger.TensorSite(key.Stack()) {
+			continue
+		}
+		var inner uint64
+		for id := range c.process.StackOf(key.Stack()).Python() {
+			if !seen[inner] && frames[inner].Function == "forward" && c.callsModules(id) {
+				seen[inner], c.moduleClasses[classOf(frames[inner])] = true, true
+			}
+			inner = id
+		}
+	}
+}
+
+// callsModules allows for the decorators that libraries put round a forward method.
+func (c *Classifier) callsModules(id uint64) bool {
+	file := c.process.PythonFrames[id].File
+	return strings.Contains(file, "-packages/") || strings.Contains(file, "torch/nn/")
 }
 
 // classOf falls back on the whole file, where classes weren't recorded.

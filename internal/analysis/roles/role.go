@@ -46,5 +46,6 @@ const (
 	Buckets        = "DDP's buckets"
 	FSDPBuffers    = "FSDP's buffers"
 	Rounding       = "the allocator's rounding"
+	fromFile       = "loaded from a file"
 	BackwardPass   = "the backward pass"
 )

@@ -2,9 +2,10 @@ package roles
 
 import (
 	"cmp"
+	"iter"
 	"maps"
-	"math"
 	"slices"
+	"strings"
 
 	"github.com/gpumem/gpumem/internal/analysis/callsite"
 	"github.com/gpumem/gpumem/internal/analysis/iterations"
@@ -20,10 +21,14 @@ func (c *Classifier) matchSizes() {
 	slices.SortFunc(tensors, func(a, b *ledger.Buffer) int { return cmp.Compare(a.Born, b.Born) })
 	tensors = slices.Compact(tensors)
 	backwardWorkspaces := c.matchWorkspaces(tensors)
+	lasting := slices.DeleteFunc(slices.Clone(tensors), func(b *ledger.Buffer) bool { return !c.lastsToTheEnd(b) })
 	if p.Flow.Passes == 0 {
+		c.matchLoadedModel(lasting)
 		return
 	}
-	c.matchWeights(tensors)
+	c.matchWeights(lasting)
+	c.matchLoadedState(lasting)
+	c.weights = c.sizesOf(tensors, Weights)
 	var bucketBytes int64
 	for _, b := range tensors {
 		if c.origin(b.Stack).inner.has(inDDP) && c.lastsToTheEnd(b) {
@@ -77,25 +82,66 @@ func (c *Classifier) matchWorkspaces(tensors []*ledger.Buffer) (backwardBytes in
 	return backwardBytes
 }
 
-// matchWeights finds those that belong to no module: made before training, lasting through it, and each the size of
-// a gradient that no other weight has.
-func (c *Classifier) matchWeights(tensors []*ledger.Buffer) {
-	sized, trainingBegan := map[int64]bool{}, int64(math.MaxInt64)
+func (c *Classifier) sizesOf(tensors []*ledger.Buffer, role Role) map[int64]int {
+	counts := map[int64]int{}
 	for _, b := range tensors {
-		if c.Of(b).Role == Gradients {
-			sized[b.RequestedBytes()], trainingBegan = true, min(trainingBegan, b.Born)
+		if c.Of(b).Role == role {
+			counts[b.RequestedBytes()]++
 		}
 	}
+	return counts
+}
+
+// claim gives a use to the tensors that are wanted, for as long as there is room for their sizes.
+func (c *Classifier) claim(tensors iter.Seq2[int, *ledger.Buffer], room map[int64]int, use Use, wanted func(*ledger.Buffer) bool) {
 	for _, b := range tensors {
-		if c.Of(b).Role == Weights {
-			delete(sized, b.RequestedBytes())
+		if room[b.RequestedBytes()] > 0 && wanted(b) {
+			room[b.RequestedBytes()]--
+			c.matched[b.Born] = use
 		}
 	}
-	for _, b := range tensors {
-		if sized[b.RequestedBytes()] && b.Born < trainingBegan && c.lastsToTheEnd(b) && c.Of(b).Role == Other {
-			c.matched[b.Born] = Use{Weights, ""}
+}
+
+func (c *Classifier) isLoaded(b *ledger.Buffer) bool { return c.Of(b).Module == fromFile }
+
+// matchLoadedModel is for a model that runs with no weights but what was loaded, as after load_state_dict(assign=True).
+func (c *Classifier) matchLoadedModel(lasting []*ledger.Buffer) {
+	const fewTensors = 8
+	loaded := slices.DeleteFunc(slices.Clone(lasting), func(b *ledger.Buffer) bool { return !c.isLoaded(b) })
+	if len(loaded) < fewTensors || len(c.moduleClasses) == 0 || len(c.sizesOf(lasting, Weights)) > 0 {
+		return
+	}
+	for _, b := range loaded {
+		c.matched[b.Born] = Use{Weights, ""}
+	}
+}
+
+// matchWeights finds those that belong to no module: each is made before training, and has a gradient that no other
+// weight accounts for.
+func (c *Classifier) matchWeights(lasting []*ledger.Buffer) {
+	room, lifetimes := maps.Clone(c.process.Lifetimes.GradientSizes), &c.process.Lifetimes
+	for bytes, count := range c.sizesOf(lasting, Weights) {
+		if room[bytes] > 0 {
+			room[bytes] -= count
 		}
 	}
+	c.claim(slices.Backward(lasting), room, Use{Weights, ""}, func(b *ledger.Buffer) bool { return b.Born < lifetimes.FirstBackwardSeq && c.Of(b).Role == Other })
+}
+
+// matchLoadedState is for an optimizer that made no state because it took over a checkpoint's tensors.
+func (c *Classifier) matchLoadedState(lasting []*ledger.Buffer) {
+	copies, made, room := 1, c.sizesOf(lasting, Optimizer), map[int64]int{}
+	for _, f := range c.process.PythonFrames {
+		if strings.Contains(f.File, "torch/optim/adam") {
+			copies = 2
+		}
+	}
+	for bytes, count := range c.process.Lifetimes.GradientSizes {
+		if made[bytes] == 0 && c.process.Flow.Updates > 0 {
+			room[bytes] = copies * count
+		}
+	}
+	c.claim(slices.Backward(lasting), room, Use{Optimizer, ""}, c.isLoaded)
 }
 
 // matchGradients is for a backward pass whose end wasn't seen, as when it ran out of memory. Each weight has one

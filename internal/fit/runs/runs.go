@@ -38,6 +38,8 @@ type Process struct {
 	// Settings are best first, and Chosen is the one that was asked about, or else the recorded one.
 	Settings []*Setting
 	Chosen   *Setting
+	// onlyThinned is true if that is why. It is then still known to fit in what it took.
+	onlyThinned bool
 	// doubtBytes is how much more than the replay says it may need.
 	doubtBytes int64
 }
@@ -70,7 +72,8 @@ func Predict(run *replay.Run, demands []replay.Demand, target Target, allocConf 
 			continue
 		}
 		process := newProcess(d, allocConf)
-		process.AtLeast = d.Died || run.Partial() || !d.Account.Known() || process.wasCutShort()
+		unfinished := d.Died || run.Partial() || !d.Account.Known() || process.FailedWith() != 0
+		process.AtLeast, process.onlyThinned = unfinished || d.Thinned, !unfinished && d.Thinned
 		p.Processes, p.AtLeast = append(p.Processes, process), p.AtLeast || process.AtLeast
 		for _, s := range process.Settings {
 			replays = append(replays, func() { process.replay(s, target) })
@@ -91,9 +94,20 @@ func Predict(run *replay.Run, demands []replay.Demand, target Target, allocConf 
 	return p
 }
 
-func (p *Process) wasCutShort() bool {
-	status := p.Process.Status()
-	return status != nil && *status != 0
+// FailedWith returns the process's exit status, or 0 if that isn't known.
+func (p *Process) FailedWith() int { return *cmp.Or(p.Process.Status(), new(int)) }
+
+// RecordedBytes is the most that it held in the run.
+func (p *Process) RecordedBytes() int64 { return p.Process.PeakOf(p.Account).Total() }
+
+// UnbackedBytes is how far the replay of the recorded settings goes over the driver's own peak, as when a pool gives
+// its pages back and keeps its tensors. Every figure is lowered by it.
+func (p *Process) UnbackedBytes() int64 {
+	excess := p.Check.PeakBytes - p.RecordedBytes()
+	if p.Died || p.Thinned || !p.Account.Known() || excess < p.RecordedBytes()/50 {
+		return 0
+	}
+	return excess
 }
 
 func newProcess(d replay.Demand, allocConf *string) *Process {
@@ -137,19 +151,19 @@ func (p *Process) replay(s *Setting, target Target) {
 	scenario.Settings, _ = allocator.Settings{}.Apply(s.AllocConf) // PyTorch took a recorded one, so it is only newer
 	need := p.Need(scenario, allocator.Thorough)
 	s.peakBytes, s.stackBytes, s.StrideBytes = need.Unlimited.PeakBytes, need.Unlimited.StackBytes, need.StrideBytes
-	if p.Tensors > 0 {
-		s.ReservedPeakBytes = &need.Unlimited.ReservedPeakBytes
-	}
 	if !need.Unlimited.Fits {
 		return
 	}
-	s.NeedBytes = &need.Bytes
+	if p.Tensors > 0 {
+		s.ReservedPeakBytes = &need.Unlimited.ReservedPeakBytes
+	}
+	need.Bytes, s.peakBytes, s.NeedBytes = need.Bytes-p.UnbackedBytes(), s.peakBytes-p.UnbackedBytes(), &need.Bytes
 	if p.Thinned { // the peak may have been in what was dropped
 		peak := p.Process.TensorPeakOf(p.Account)
-		need.Bytes = max(need.Bytes, peak.Total()-peak.TensorReservedBytes+peak.TensorBytes)
+		need.Bytes = max(need.Bytes, max(peak.Total()-peak.TensorReservedBytes, 0)+peak.TensorBytes)
 	}
 	if limit := target.limit(1); limit != nil {
-		scenario.LimitBytes = *limit
+		scenario.LimitBytes = *limit + p.UnbackedBytes()
 		s.replayed = (*limit >= need.Bytes || !p.Thinned) && (*limit >= s.peakBytes || p.Replay(scenario).Fits)
 	}
 }
@@ -162,8 +176,8 @@ func (p *Process) rank() {
 	need := *cmp.Or(p.Chosen.NeedBytes, new(int64))
 	switch {
 	case p.Thinned:
-		p.doubtBytes = max(p.Process.PeakOf(p.Account).Total()-need, need/20)
-	case p.Check.Differences > 0:
+		p.doubtBytes = max(p.RecordedBytes()-need, 0)
+	case p.Check.Differences > 0 || p.UnbackedBytes() > 0:
 		p.doubtBytes = max(p.ReservedPeakBytes-p.Check.ReservedPeakBytes, need/20)
 	case 2*p.Unsized > p.Tensors:
 		p.doubtBytes = need / 40
@@ -215,7 +229,7 @@ func (p *Prediction) judge() {
 // are sure to fit only if all that they would take does.
 func (p *Prediction) judgeGroup(group []*Process, of *Process, s *Setting) kernel.Verdict {
 	var need, peak, doubt int64
-	atLeast := false
+	atLeast, squeezed := false, false
 	for _, process := range group {
 		own := process.Chosen
 		if at := slices.IndexFunc(process.Settings, func(other *Setting) bool { return other.AllocConf == s.AllocConf }); at >= 0 && s != of.Chosen {
@@ -225,6 +239,7 @@ func (p *Prediction) judgeGroup(group []*Process, of *Process, s *Setting) kerne
 			return kernel.No
 		}
 		need, peak, doubt, atLeast = need+*own.NeedBytes, peak+own.peakBytes, doubt+process.doubtBytes, atLeast || process.AtLeast
+		squeezed = squeezed || process.Squeezed(p.Target)
 	}
 	if p.Target.Card != nil {
 		doubt += cardDoubtBytes
@@ -234,12 +249,18 @@ func (p *Prediction) judgeGroup(group []*Process, of *Process, s *Setting) kerne
 		return kernel.Unknown
 	case len(group) == 1 && !s.replayed || len(group) > 1 && need > *limit:
 		return kernel.No
-	case atLeast:
+	case atLeast && (len(group) > 1 || !of.onlyThinned || !s.Recorded || need+doubt > *limit):
 		return kernel.Unknown
-	case need+doubt > *limit || len(group) > 1 && peak+doubt > *limit:
+	case squeezed || need+doubt > *limit || len(group) > 1 && peak+doubt > *limit:
 		return kernel.Marginal
 	}
 	return kernel.Fits
+}
+
+// Squeezed reports whether the program's own memory fraction, if it were of the target, would allow less than it reserves.
+func (p *Process) Squeezed(target Target) bool {
+	limit, reserved := target.limit(1), p.Chosen.ReservedPeakBytes
+	return p.FractionBytes > 0 && limit != nil && reserved != nil && p.Account.Fraction*float64(*limit) < float64(*reserved)
 }
 
 // Fits is nil if it isn't known.

@@ -3,6 +3,7 @@ package size
 
 import (
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 )
@@ -59,4 +60,16 @@ func Plural[N int | int64](n N, noun string) string {
 		noun += "s"
 	}
 	return Count(int64(n)) + " " + noun
+}
+
+// Ceil rounds a size of some MiB up, to one that Format writes as it is.
+func Ceil(n int64) int64 {
+	unit, steps := MiB, 1.0
+	switch {
+	case n > 1023*GiB:
+		unit, steps = TiB, 100
+	case n > 1023*MiB:
+		unit, steps = GiB, 100
+	}
+	return int64(math.Ceil(math.Ceil(float64(n)/float64(unit)*steps) / steps * float64(unit)))
 }

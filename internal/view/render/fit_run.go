@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/gpumem/gpumem/internal/fit/runs"
+	"github.com/gpumem/gpumem/internal/sys/size"
 	"github.com/gpumem/gpumem/internal/view/words"
 	"github.com/gpumem/gpumem/kernel"
 )
@@ -18,7 +19,7 @@ func FitRun(style Style, r *runs.Prediction) []byte {
 		if process.Tensors > 0 {
 			p.settings(process, r.LimitBytes != nil)
 		} else {
-			p.linef("  needs %s", p.size(process.Chosen.NeedBytes))
+			p.linef("  needs %s", p.size(p.atLeast(process.Chosen.NeedBytes)))
 		}
 		for _, note := range words.RunNotes(process, r.Target) {
 			p.paragraph("  ", note)
@@ -36,6 +37,14 @@ func FitRun(style Style, r *runs.Prediction) []byte {
 	return p.Bytes()
 }
 
+// atLeast rounds a need up, because people give it to "run --mem" as it is written.
+func (s Style) atLeast(need *int64) *int64 {
+	if need == nil || s.Exact {
+		return need
+	}
+	return new(size.Ceil(*need))
+}
+
 func (p *page) settings(process *runs.Process, judged bool) {
 	verdictCell := func(string) string { return "" }
 	if judged {
@@ -47,7 +56,7 @@ func (p *page) settings(process *runs.Process, judged bool) {
 		if s.Recorded {
 			name += " (recorded)"
 		}
-		p.paragraph(fmt.Sprintf("  %s %s  %s", p.sizeCell(s.NeedBytes), p.sizeCell(s.ReservedPeakBytes), verdictCell(string(s.Verdict))), name)
+		p.paragraph(fmt.Sprintf("  %s %s  %s", p.sizeCell(p.atLeast(s.NeedBytes)), p.sizeCell(s.ReservedPeakBytes), verdictCell(string(s.Verdict))), name)
 	}
 }
 

@@ -2,7 +2,6 @@ package words
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -23,19 +22,22 @@ func RunVerdict(p *runs.Prediction) []string {
 	}
 	switch card := p.Target.Card; {
 	case p.NeedBytes == nil:
-		t.add("the memory fraction stops the run, however large the card.")
+		t.add("the memory fraction stops the run.")
 	case card != nil:
-		t.add("%s%s, and %s has %s to give.", need, amount(p.NeedBytes), card.Name, amount(p.LimitBytes))
+		t.add("%s%s, and %s has %s to give.", need, size.Format(size.Ceil(*p.NeedBytes)), card.Name, amount(p.LimitBytes))
 	case p.LimitBytes != nil:
-		t.add("%s%s, and may take %s.", need, amount(p.NeedBytes), amount(p.LimitBytes))
+		t.add("%s%s, and is allowed %s.", need, size.Format(size.Ceil(*p.NeedBytes)), amount(p.LimitBytes))
 	default:
-		t.add("%s%s.", need, amount(p.NeedBytes))
+		t.add("%s%s.", need, size.Format(size.Ceil(*p.NeedBytes)))
+		if len(p.Cards) > 0 && *p.Cards[0].TotalBytes < *p.NeedBytes {
+			t.add("Much of that is the stack pool, which is smaller on a card with fewer threads.")
+		}
 		t.smallest("cards", p.Cards, p.AtLeast)
 		t.smallest("MIG profiles", p.Profiles, p.AtLeast)
 	}
 	switch {
 	case p.Verdict == kernel.Unknown && p.LimitBytes != nil:
-		t.add("What was recorded would fit, but not the whole run was.")
+		t.add("What was recorded would fit, but the capture doesn't have the whole run.")
 	case p.Verdict != kernel.Marginal:
 	case *p.NeedBytes > *p.LimitBytes:
 		t.add("The replay gets through at exactly this size, but some larger ones fail, so that is luck.")
@@ -77,14 +79,14 @@ func (t *Text) betterSetting(p *runs.Prediction) {
 // RunNotes says how far to trust a process's figures.
 func RunNotes(p *runs.Process, target runs.Target) []string {
 	var t Text
-	switch status := p.Process.Status(); {
+	switch {
 	case p.Died:
 		t.add("It ran out of memory, so what it would have gone on to need isn't known.")
-	case status != nil && *status != 0:
-		t.add("It ended with status %d, so it may not have done all its work.", *status)
+	case p.FailedWith() != 0:
+		t.add("It ended with status %d, so it may not have done all its work.", p.FailedWith())
 	case !p.Account.Known():
 		t.add("The driver gave no figure, so only its buffers are counted.")
-	case p.AtLeast:
+	case p.AtLeast && !p.Thinned:
 		t.add("The capture doesn't hold the whole run.")
 	}
 	if p.Survived > 0 {
@@ -98,6 +100,9 @@ func RunNotes(p *runs.Process, target runs.Target) []string {
 	if p.FractionBytes > 0 {
 		t.add("Its own memory fraction is taken to stay at %s.", size.Format(p.FractionBytes))
 	}
+	if p.Squeezed(target) {
+		t.add("If that is a fixed share of any card, it is smaller here, and may stop the run.")
+	}
 	if stride := p.Chosen.StrideBytes; p.Chosen.NeedBytes != nil && stride > *p.Chosen.NeedBytes/100 {
 		t.add("Above the need, limits were tried up to %s apart.", size.Format(stride+1))
 	}
@@ -108,16 +113,18 @@ func RunNotes(p *runs.Process, target runs.Target) []string {
 }
 
 func (t *Text) trust(p *runs.Process) {
-	peaks := fmt.Sprintf("a reserved peak of %s, against the recorded %s", size.Format(p.Check.ReservedPeakBytes), size.Format(p.ReservedPeakBytes))
 	switch {
 	case p.Thinned:
 		t.add("The capture was thinned, so only its last %s are replayed, and the need may be too low. It took %s when recorded.",
-			size.Plural(p.Tensors, "request"), size.Format(p.Process.PeakOf(p.Account).Total()))
+			size.Plural(p.Tensors, "request"), size.Format(p.RecordedBytes()))
+	case p.UnbackedBytes() > 0:
+		t.add("Replaying the recorded settings takes %s more than the run did, as when a pool gives its pages back. The needs are lowered by that, and are rough.",
+			size.Format(p.UnbackedBytes()))
 	case p.Check.Differences > 0:
-		t.add("Replaying the recorded settings doesn't give the recorded segments, after %s of %s. It gives %s, so trust the rest no further.",
-			size.Count(p.Check.Differences), size.Plural(p.Tensors, "request"), peaks)
+		t.add("Replaying the recorded settings doesn't give the recorded segments, after %s of %s. It reserves up to %s, and the run reserved %s.",
+			size.Count(p.Check.Differences), size.Plural(p.Tensors, "request"), size.Format(p.Check.ReservedPeakBytes), size.Format(p.ReservedPeakBytes))
 	default:
-		t.add("Replaying the recorded settings gives what was reserved after each of its %s.", size.Plural(p.Tensors, "request"))
+		t.add("Replaying the recorded settings gives what was reserved after every request.")
 	}
 	if 2*p.Unsized > p.Tensors {
 		t.add("The capture has no streams, pools or sizes before rounding, so other settings' figures may be out by a few percent, or more if it used several streams.")
