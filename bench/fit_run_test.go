@@ -49,7 +49,7 @@ func BenchmarkFitRun(b *testing.B) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
 	short, long := tensorCapture(b, 1e6), tensorCapture(b, 10e6)
 	read := func(path string) (*replay.Run, []replay.Demand) {
-		run, demands, err := replay.Demands(replay.File(path))
+		run, demands, err := replay.Demands(replay.File(path), false)
 		testrig.Must(b, err)
 		return run, demands
 	}

@@ -8,6 +8,7 @@ static bool configure(void) {
     guard_configure();
     tensors_configure();
     holders_configure();
+    spill_configure();
     return limit_configure();
 }
 
@@ -19,6 +20,8 @@ static void loaded(void) {
 static void describe(void) {
     if (guarding)
         describe_guard();
+    if (spilling)
+        describe_spill();
 }
 
 static void forked(void) {
@@ -26,6 +29,8 @@ static void forked(void) {
     unwind_forked();
     devices_forked();
     limit_forked();
+    spill_forked();
+    forget_spills();
     opencl_forked();
     if (guarding) {
         guard_forked();

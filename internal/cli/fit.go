@@ -27,17 +27,21 @@ type fitCommand struct {
 	sms                              int
 	free, stackLimit, maxLaunch, mem size.Amount
 	listGPUs                         bool
+	vary                             varyFlags
 	facts                            verdict.Facts
 }
 
 func (a *app) fitCommand() *cobra.Command {
 	f := &fitCommand{app: a}
 	cmd := &cobra.Command{
-		Use:   "fit FILE...",
+		Use:   "fit FILE... | --vary NAME -- COMMAND...",
 		Short: "Predict whether a recorded run will fit, or kernels will launch",
 		Long: `Given a capture from "gpumem trace", replay its requests, and give the least
 memory that the run needs under each of several settings of PyTorch's allocator.
 It needs no GPU. With no target, it names the smallest cards that would do.
+
+With --vary, run a command a few times, to find the largest batch or other value
+that fits this GPU, or the one that --gpu or --mem describes.
 
 Otherwise, predict what each kernel's first launch takes. A FILE is then a
 compiler log (nvcc -Xptxas -v), a cubin, a fatbin, or a program, object or
@@ -48,6 +52,7 @@ The exit status is 1 if the answer is no, or if a run that is judged wasn't
 recorded to its end.`,
 		Example: `  gpumem fit train.gpumem --gpu "RTX 4090"
   gpumem fit train.gpumem --mem 20GiB --alloc-conf expandable_segments:True
+  gpumem fit --vary bs -- python train.py --bs {bs}
   gpumem fit ./app
   gpumem fit build.log --gpu "GTX 1080" --free 216MB
   make 2>&1 | gpumem fit - --gpu "H100 SXM" --max-launch 1GiB`,
@@ -55,7 +60,7 @@ recorded to its end.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.gpu, "gpu", "", "judge by the card of this `NAME`")
-	flags.Var(&f.mem, "mem", "judge a capture by all that it may take, as in \"gpumem run --mem\"")
+	flags.Var(&f.mem, "mem", "judge a run by all that it may take, as in \"gpumem run --mem\"")
 	flags.StringVar(&f.allocConf, "alloc-conf", "", "judge a capture by these `SETTINGS`, as in PYTORCH_CUDA_ALLOC_CONF (default: the recorded ones)")
 	flags.BoolVar(&f.listGPUs, "list-gpus", false, "list the cards that --gpu knows")
 	flags.StringVar(&f.arch, "arch", "", "judge by this `ARCH`, such as sm_86, with --sms")
@@ -63,10 +68,11 @@ recorded to its end.`,
 	flags.Var(&f.free, "free", "what is free once the program has its context")
 	flags.Var(&f.stackLimit, "stack-limit", "the context's cudaLimitStackSize (default 1024)")
 	flags.Var(&f.maxLaunch, "max-launch", "exit with 1 unless every first launch takes at most this")
+	f.vary.register(cmd)
 	a.gpuFlag(cmd)
 	a.outputFlags(cmd)
 	a.allFlag(cmd)
-	exclusive(cmd, []string{"gpu", "arch", "id", "mem"})
+	exclusive(cmd, []string{"gpu", "arch", "id"}, []string{"gpu", "arch", "mem"})
 	_ = cmd.RegisterFlagCompletionFunc("gpu", completeCard) // fails only for an unknown flag
 	return cmd
 }
@@ -81,6 +87,12 @@ func completeCard(*cobra.Command, []string, string) (names []cobra.Completion, _
 }
 
 func (f *fitCommand) run(cmd *cobra.Command, files []string) error {
+	if cmd.Flags().Changed("vary") {
+		return f.runVaried(cmd, files)
+	}
+	if err := refuseFlags(cmd, []string{"from", "whole"}, "needs --vary"); err != nil {
+		return err
+	}
 	switch {
 	case f.listGPUs && f.json:
 		return emit(render.CardsJSON(knownCards()), nil)

@@ -49,7 +49,7 @@ func (f *fitCommand) runCapture(cmd *cobra.Command, path string, input io.Reader
 			return replay.Read(input, watch)
 		}
 		return f.replay(path, watch)
-	})
+	}, false)
 	if err != nil {
 		return err
 	}
@@ -82,6 +82,9 @@ func (f *fitCommand) runCapture(cmd *cobra.Command, path string, input io.Reader
 func (f *fitCommand) card(cmd *cobra.Command) (*kernel.Target, error) {
 	if !cmd.Flags().Changed("gpu") && !cmd.Flags().Changed("id") {
 		return nil, nil
+	}
+	if f.mem.Given() {
+		return nil, misuse(cmd, errors.New("give --id or --mem, not both"))
 	}
 	card, err := f.target(cmd, "--mem")
 	if err == nil && card.TotalBytes == nil && card.FreeBeforeContextBytes == nil {

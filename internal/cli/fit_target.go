@@ -41,7 +41,7 @@ func (f *fitCommand) target(cmd *cobra.Command, otherwise string) (target kernel
 			return target, fmt.Errorf("%q isn't an architecture: write one like sm_86 or 8.6", f.arch)
 		}
 	default:
-		target, err = f.liveTarget(cmd)
+		target, _, err = f.liveTarget(cmd)
 	}
 	if given("sms") && err == nil {
 		if target.Capability == 0 {
@@ -52,25 +52,25 @@ func (f *fitCommand) target(cmd *cobra.Command, otherwise string) (target kernel
 	return target, err
 }
 
-func (f *fitCommand) liveTarget(cmd *cobra.Command) (kernel.Target, error) {
+func (f *fitCommand) liveTarget(cmd *cobra.Command) (target kernel.Target, id string, err error) {
 	monitor, snapshot, err := f.look(cmd.Context(), f.gpus...)
 	if err != nil {
-		return kernel.Target{}, err
+		return target, "", err
 	}
 	usable := slices.DeleteFunc(slices.Clone(snapshot.Devices), func(d gpumem.Usage) bool {
 		return d.Partitioned || d.Err != nil || len(f.gpus) == 0 && d.CUDAVisible != nil && !*d.CUDAVisible
 	})
 	if len(usable) == 0 {
-		return kernel.Target{}, snapshot.Err()
+		return target, "", snapshot.Err()
 	}
 	if len(usable) > 1 && len(f.gpus) > 0 {
-		return kernel.Target{}, fmt.Errorf("-i selects %d devices, and fit judges by one", len(usable))
+		return target, "", fmt.Errorf("-i selects %d devices, and fit judges by one", len(usable))
 	}
 	d := usable[0]
 	processors, err := monitor.Processors(cmd.Context(), d.Device)
 	if err != nil {
 		f.say(fmt.Sprintf("can't judge by %v", err))
-		return kernel.Target{}, nil
+		return target, "", nil
 	}
 	computing := slices.ContainsFunc(d.Processes, func(p gpumem.Process) bool { return p.Compute })
 	f.facts.MayPage = d.MayPage
@@ -78,7 +78,7 @@ func (f *fitCommand) liveTarget(cmd *cobra.Command) (kernel.Target, error) {
 	return kernel.Target{
 		Name: fmt.Sprintf("GPU %s, %s", d.ID(), d.Name), Capability: processors.Major*10 + processors.Minor, SMs: processors.Count,
 		FreeBeforeContextBytes: d.AvailableBytes(), TotalBytes: d.TotalBytes,
-	}, nil
+	}, d.ID(), nil
 }
 
 func (f *fitCommand) applySizes(target *kernel.Target) error {

@@ -39,6 +39,9 @@ type traceCommand struct {
 	noTensors bool
 	holders   bool
 	guard     guardFlags
+	spill     spillFlag
+	// spillBytes is 0 without --spill.
+	spillBytes int64
 }
 
 func (a *app) traceCommand() *cobra.Command {
@@ -58,6 +61,7 @@ and print a summary to standard error. The exit status is the command's.`,
 	cmd.Flags().BoolVar(&t.noTensors, "no-tensors", false, "leave out PyTorch's tensors, and record only what reaches the driver, which costs less")
 	cmd.Flags().BoolVar(&t.holders, "holders", false, "ask the program's Python what keeps leaked and large tensors alive, which stops it for up to 2 s in all")
 	t.guard.register(cmd)
+	t.spill.register(cmd)
 	a.outputFlags(cmd)
 	return cmd
 }
@@ -80,12 +84,16 @@ func (t *traceCommand) run(_ *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	t.spillBytes, err = t.spill.bytes(t.options.Root)
+	if err != nil {
+		return err
+	}
 	cmd, status, err := child.Command(args)
 	if err != nil {
 		return t.fail(status, err)
 	}
 	digit := map[bool]string{true: "1", false: "0"}
-	cmd.Env = append(cmd.Environ(), guard, "GPUMEM_TENSORS="+digit[!t.noTensors], "GPUMEM_HOLDERS="+digit[t.holders])
+	cmd.Env = append(cmd.Environ(), guard, "GPUMEM_TENSORS="+digit[!t.noTensors], "GPUMEM_HOLDERS="+digit[t.holders], "GPUMEM_SPILL=")
 	recording, err := t.prepare(cmd, *maxBytes)
 	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG) {
 		t.say(fmt.Sprintf("running the command untraced, because nothing can be recorded: %v", err))
@@ -119,10 +127,15 @@ func (t *traceCommand) record(recording *recorder.Recorder, process child.Proces
 	}()
 	debug.SetGCPercent(15) // at the default, recording BenchmarkManyStacks takes over 400 MiB
 	users := gpuusers.Watch(t.options, gpuusers.Job{PID: process.PID, Marker: recording.Marker(), Agent: agent.FilePrefix})
+	announced := t.spillBytes == 0 || t.json
 	for ticks := time.Tick(drainInterval); ; {
 		select {
 		case <-ticks:
 			_ = recording.Drain() // Finish drains again, and reports what still fails
+			if !announced && recording.Spool().HasSpilled() {
+				announced = true
+				t.say("the card is full, so the job goes on in host memory, slowly. It may take up to " + size.Format(t.spillBytes) + " there.")
+			}
 		case outcome = <-process.Done:
 			ended = true
 			end := capture.End{PID: process.PID, Status: &outcome.Status, Signal: outcome.SignalName()}
@@ -153,6 +166,14 @@ func (t *traceCommand) prepare(cmd *exec.Cmd, maxBytes int64) (*recorder.Recorde
 		return nil, err
 	}
 	cmd.Env = append(agent.Preload(cmd.Env, library), recording.Environment()...)
+	if t.spillBytes > 0 {
+		allowed, err := recording.Spool().AllowSpill(t.spillBytes)
+		if err != nil {
+			recording.Discard()
+			return nil, err
+		}
+		cmd.Env = append(cmd.Env, allowed)
+	}
 	return recording, nil
 }
 

@@ -82,7 +82,7 @@ func TestReplaysGiveWhatWasReserved(t *testing.T) {
 		if c.Unrecorded {
 			continue
 		}
-		_, demands, err := replay.Demands(replay.File("testdata/captures/" + c.Name + ".capture"))
+		_, demands, err := replay.Demands(replay.File("testdata/captures/"+c.Name+".capture"), false)
 		testrig.Must(t, err)
 		if d := demands[0]; d.Tensors == 0 || (d.Check.Differences == 0) == (c.Name == "unmapped_pool") {
 			t.Errorf("%s: %d differences in %d requests", c.Name, d.Check.Differences, d.Tensors)

@@ -39,6 +39,7 @@ enum event {
     EVENT_PRECISION = 33,
     EVENT_SURVEY = 34,
     EVENT_HOLDER = 35,
+    EVENT_SPILL = 36,
 };
 
 enum kind {
@@ -56,6 +57,7 @@ enum kind {
     KIND_IMAGE = 12,
     KIND_SVM = 13,
     KIND_UNCOMMITTED = 14,
+    KIND_SPILLED = 15,
 };
 
 enum cause {
@@ -191,3 +193,5 @@ struct SURVEY_fields { uint64_t finished, nanos; };
 #define SURVEY_unknown UINT64_MAX, UINT64_MAX
 struct HOLDER_fields { uint64_t address, graph_nodes, cycle; };
 #define HOLDER_unknown UINT64_MAX, UINT64_MAX, UINT64_MAX
+struct SPILL_fields { uint64_t bytes; };
+#define SPILL_unknown UINT64_MAX

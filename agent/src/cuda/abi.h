@@ -17,12 +17,14 @@ enum {
     DEVICE_THREADS_PER_SM = 39,
     DEVICE_MAJOR = 75,
     DEVICE_MINOR = 76,
+    DEVICE_HOST_NODE = 134,
     FUNCTION_LOCAL_BYTES = 3,
     POINTER_DEVICE = 9,
     POOL_RESERVED_NOW = 5,
     POOL_USED_NOW = 7,
     GRAPH_RESERVED_NOW = 2,
     LOCATION_DEVICE = 1,
+    LOCATION_HOST_NODE = 3,
     ALLOCATION_MANAGED = 2,
     NODE_ALLOC = 10,
     NODE_FREE = 11,
@@ -32,6 +34,7 @@ enum {
     STREAM_NON_BLOCKING = 1,
     EVENT_WITHOUT_TIMING = 2,
     HOST_PORTABLE = 1,
+    HOST_MAPPED = 2,
     LOOKUP_LEGACY = 1,
     LOOKUP_PER_THREAD = 2,
     ARRAY_LAYERED_OR_CUBE = 0x01 | 0x04,
@@ -51,6 +54,13 @@ enum {
 // The start of both CUmemAllocationProp and CUmemPoolProps.
 struct placement {
     int type, handle_types, location, device;
+};
+
+// CUmemAllocationProp.
+struct allocation_properties {
+    struct placement where;
+    void *windows_only;
+    uint64_t flags;
 };
 
 // CUDA_ARRAY_DESCRIPTOR.

@@ -115,3 +115,16 @@ void forget_cuda_guard(void);
 // precision.c
 
 void note_precision(const call *first_launch);
+
+// spill.c. These are called only if spilling.
+
+// Returns whether a call that asks a device for memory could have the host's instead.
+bool can_spill(const call *);
+// Returns whether it should be refused, though the card may have room.
+bool would_fill_card(int device, word bytes);
+// Follows such a call, and makes it succeed if it was refused and may be served.
+void spill(call *, word bytes);
+// Stands for a free, of the first argument, if it returns true.
+bool free_if_spilled(call *);
+void spilled_handle_released(word id);
+void forget_spills(void);

@@ -27,10 +27,15 @@ bool forward_within_limit(call *c, int device, word bytes) {
 
 bool allocate(call *c, int device, word bytes, void (*record)(const call *)) {
     bool with_zones = guarding && guard_prepare(c, bytes);
+    bool may_spill = spilling && device != NO_DEVICE && can_spill(c);
     moving_begin();
     // A buffer that fits only without zones goes without.
-    if ((with_zones && forward_padded(c, device, bytes)) || forward_within_limit(c, device, bytes))
+    if (may_spill && would_fill_card(device, bytes))
+        c->result = ERROR_OUT_OF_MEMORY;
+    else if ((with_zones && forward_padded(c, device, bytes)) || forward_within_limit(c, device, bytes))
         record(c);
+    if (may_spill)
+        spill(c, bytes);
     moving_end();
     if (c->result != 0)
         log_failed_call(c, bytes);
@@ -77,6 +82,8 @@ void on_free(call *c) {
 void on_device_free(call *c) {
     if (!c->arg[0])
         forward(c); // cudaFree(0) is how programs start the runtime
+    else if (spilling && free_if_spilled(c))
+        return;
     else if (guarding)
         guard_free(c);
     else

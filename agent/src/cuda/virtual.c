@@ -26,7 +26,13 @@ void on_virtual_create(call *c) {
 
 void on_virtual_import(call *c) { allocate(c, NO_DEVICE, UNKNOWN, record_imported); }
 void on_virtual_retain(call *c) { allocate(c, NO_DEVICE, UNKNOWN, record_retained); }
-void on_virtual_release(call *c) { release(c, c->arg[0] | HANDLE_BIT); }
+
+void on_virtual_release(call *c) {
+    if (spilling)
+        spilled_handle_released(c->arg[0] | HANDLE_BIT);
+    release(c, c->arg[0] | HANDLE_BIT);
+}
+
 void on_map(call *c) { allocate(c, NO_DEVICE, UNKNOWN, record_mapped); }
 
 // The program owns the address range, so nobody can reuse it before this is logged.

@@ -23,6 +23,8 @@ void devices_forked(void);
 
 // Set whenever this thread has made a buffer, for whoever wants to clear it.
 extern THREAD_LOCAL bool made_buffer;
+// Set while --spill has refused this thread, so that its framework gives back its cache and asks again.
+extern THREAD_LOCAL bool refused_once;
 
 // nvml.c
 

@@ -43,4 +43,4 @@ void devices_forked(void) {
     nvml_forked();
 }
 
-THREAD_LOCAL bool made_buffer;
+THREAD_LOCAL bool made_buffer, refused_once;

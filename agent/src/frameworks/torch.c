@@ -76,6 +76,7 @@ static OUT_OF_LINE void describe_new_stack(uint32_t stack) {
 static void log_made(word address, int64_t change, word allocated, word reserved, int device) {
     static uint32_t described;
     uint32_t stack = 0;
+    refused_once = false;
     request r = take_request(address, change, device);
     if (!lock_with_stack(false, &stack))
         return;
@@ -123,6 +124,7 @@ void report_failure(int64_t bytes, word allocated, word reserved, torch_device d
             .device = device.index, .launches = launches_so_far(), .allocator = ALLOCATOR_PYTORCH);
         log_failure((failure){"PyTorch", "", CUDA_OUT_OF_MEMORY, device.index, CAUSE_TENSOR, bytes, UNKNOWN,
                               UNKNOWN, UNKNOWN, 0});
+        refused_once = false;
         if (holders_wanted)
             holders_after_failure();
         leave(error_number);

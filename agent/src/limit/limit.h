@@ -1,6 +1,8 @@
-// Holds a job to its lease, for "gpumem run --enforce".
+// Holds a job to its lease, for "gpumem run --enforce", and to its share of the host, for "trace --spill".
 #pragma once
 #include "../device/device.h"
+
+// limit.c
 
 extern bool limiting;
 // Returns whether there is a lease to hold the job to.
@@ -18,3 +20,17 @@ void limit_moved(void);
 bool limit_forward(call *, int device, word bytes, pool_reader *spare);
 word limit_bytes(int device);
 word limit_free_bytes(int device);
+
+// host.c
+
+extern bool spilling;
+void spill_configure(void);
+// The log's lock is held.
+void describe_spill(void);
+void spill_forked(void);
+bool spill_has_room(word bytes);
+// Returns whether the job may have that much more of the host's memory, and if so counts it.
+bool spill_take(word bytes);
+void spill_give_back(word bytes);
+// Tells gpumem that the job has begun to spill.
+void spill_announce(void);

@@ -13,7 +13,9 @@ import (
 
 // Collector is a ledger.Observer that gathers each account's requests.
 type Collector struct {
-	processes map[*ledger.Process]*collected
+	// KeepStacks is for NewTrend.
+	KeepStacks bool
+	processes  map[*ledger.Process]*collected
 	// latest spares most events a look in the map.
 	latest *collected
 }
@@ -108,6 +110,9 @@ func (c *Collector) Applied(p *ledger.Process, e event.Event) {
 	if e.Type == event.Tensor {
 		if g := process.on(e.Tensor().Device()); g != nil {
 			g.tensor(p, e.Tensor())
+			if last := len(g.ops) - 1; c.KeepStacks && e.Tensor().Change() > 0 {
+				g.sized = append(g.sized, sized{uint64(e.Stack), g.ops[last].bytes, last})
+			}
 		}
 		return
 	}
@@ -189,12 +194,12 @@ func (c *Collector) Freed(p *ledger.Process, b *ledger.Buffer) {
 
 func (g *gatherer) noteOutside() {
 	const smallRise = 32 * size.MiB
-	lines := &g.account.State.Lines
+	lines, spilled := &g.account.State.Lines, g.account.Spill.Bytes
 	if lines.Stack != g.stack {
 		g.stack = lines.Stack
 		g.add(opStack, g.stack)
 	}
-	outside, allocated := max(lines.Total()-lines.Guard-lines.Stack-g.segmentBytes, 0), lines.Buffers+lines.Pools-g.segmentBytes
+	outside, allocated := max(lines.Total()+spilled-lines.Guard-lines.Stack-g.segmentBytes, 0), lines.Buffers+spilled+lines.Pools-g.segmentBytes
 	switch last := len(g.ops) - 1; {
 	case outside == g.outside:
 	case g.Tensors > 0 && allocated <= g.allocated && outside-g.outside <= smallRise:
@@ -307,8 +312,9 @@ func (c *Collector) Finish(p *ledger.Process, a *ledger.Account, fatal *ledger.F
 		g.endWith(fatal)
 	}
 	if g.Tensors == 0 {
-		return g.buffersAlone(p, fatal)
+		g.buffersAlone(p, fatal)
 	}
+	g.nameStacks(&p.Table)
 	return &g.Requests
 }
 
@@ -319,11 +325,12 @@ func (g *gatherer) endWith(f *ledger.Failure) {
 	if !seen {
 		return
 	}
-	g.ops = g.ops[:end]
+	g.ops, g.sized = g.ops[:end], slices.DeleteFunc(g.sized, func(s sized) bool { return s.op >= end })
 	if f.Cause == event.CauseTensor && f.RequestedBytes != nil {
 		g.ops[end-1].kind, g.ops[end-1].slot = opAllocate, int32(g.slots)
 		g.slots++
 		g.Tensors++
+		g.sized = append(g.sized, sized{uint64(f.Stack), *f.RequestedBytes, end - 1})
 		return
 	}
 	var outside int64
@@ -340,12 +347,13 @@ func (g *gatherer) addFailed(f *ledger.Failure, outside int64) {
 		g.add(opStack, stackpool.Bytes(*f.Frame, max(stackpool.Extra(f.Extra), stackpool.Plain), g.account.Device.Threads))
 	} else if f.RequestedBytes != nil {
 		g.add(opOutside, outside+roundUp(*f.RequestedBytes, stackpool.PageBytes))
+		g.sized = append(g.sized, sized{uint64(f.Stack), *f.RequestedBytes, len(g.ops) - 1})
 	}
 }
 
 // buffersAlone is for a program with no tensors to replay, which needs what it took. The ledger's peak holds for
 // a thinned capture too, and counts an allocator's segments like any other buffers.
-func (g *gatherer) buffersAlone(p *ledger.Process, fatal *ledger.Failure) *Requests {
+func (g *gatherer) buffersAlone(p *ledger.Process, fatal *ledger.Failure) {
 	at := func(m ledger.Moment) int64 {
 		outside := m.Total() - m.Guard - m.Stack
 		g.add(opOutside, 0)
@@ -353,10 +361,19 @@ func (g *gatherer) buffersAlone(p *ledger.Process, fatal *ledger.Failure) *Reque
 		g.add(opOutside, outside)
 		return outside
 	}
-	g.ops, g.Thinned = nil, false
+	g.Thinned = false
+	if g.account.Spill.PeakBytes == 0 { // otherwise the ops have what the ledger's peak leaves out
+		g.ops = nil
+	}
 	at(p.PeakOf(g.account))
+	live := p.At(g.account, p.PeakOf(g.account))
+	slices.SortFunc(live, func(a, b *ledger.Buffer) int { return cmp.Compare(a.Born, b.Born) })
+	for _, b := range live {
+		if b.Kind.Charged() {
+			g.sized = append(g.sized, sized{uint64(b.Stack), b.Bytes, len(g.ops) - 1})
+		}
+	}
 	if fatal != nil {
 		g.addFailed(fatal, at(fatal.Moment))
 	}
-	return &g.Requests
 }

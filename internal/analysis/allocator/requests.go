@@ -22,6 +22,8 @@ type Requests struct {
 	Died     bool
 	Survived int64
 
+	// sized is empty unless stacks were kept.
+	sized []sized
 	// inOrder is true for a PyTorch that breaks ties by the order in which segments were made.
 	inOrder bool
 }

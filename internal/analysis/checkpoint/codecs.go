@@ -52,6 +52,7 @@ func codecs() []codec {
 		alike(func(m *callsite.PythonFrame) *pythonFrame { return (*pythonFrame)(m) }),
 		alike(func(m *ledger.Account) *account { return (*account)(m) }),
 		alike(func(m *ledger.Lag) *lag { return (*lag)(m) }),
+		alike(func(m *ledger.Spill) *spill { return (*spill)(m) }),
 		alike(func(m *ledger.Zones) *zones { return (*zones)(m) }),
 		alike(func(m *ledger.AllocatorTotals) *allocatorTotals { return (*allocatorTotals)(m) }),
 		alike(func(m *ledger.Site) *site { return (*site)(m) }),
@@ -136,7 +137,7 @@ func restoreDevice(d *device) ledger.Device {
 func storeMoment(m *ledger.Moment) moment {
 	return moment{
 		m.Seq, m.Time, m.Buffers, m.Rounding, m.Pools, hidden(m.Hidden), m.Unexplained,
-		m.Measured, m.FreeBytes, m.StackLimit, m.TensorBytes, m.TensorReservedBytes,
+		m.Measured, m.FreeBytes, m.StackLimit, m.TensorBytes, m.TensorReservedBytes, m.SpilledBytes,
 	}
 }
 
@@ -144,7 +145,7 @@ func restoreMoment(m *moment) ledger.Moment {
 	return ledger.Moment{
 		Seq: m.Seq, Time: m.Time, Measured: m.Measured, FreeBytes: m.FreeBytes, StackLimit: m.StackLimit,
 		Lines:       ledger.Lines{Buffers: m.Buffers, Rounding: m.Rounding, Pools: m.Pools, Hidden: ledger.Hidden(m.hidden), Unexplained: m.Unexplained},
-		TensorBytes: m.TensorBytes, TensorReservedBytes: m.TensorReservedBytes,
+		TensorBytes: m.TensorBytes, TensorReservedBytes: m.TensorReservedBytes, SpilledBytes: m.SpilledBytes,
 	}
 }
 

@@ -34,17 +34,18 @@ type process struct {
 	Retained         []*ledger.Buffer
 	RecentFrees      [256]*ledger.Buffer
 
-	Failures  []*ledger.Failure
-	Neighbors []ledger.Neighbor
-	Steps     []ledger.Step
-	Progress  progress
-	Marks     marks
-	Objects   int64            `json:",omitzero"`
-	Guard     *ledger.Guard    `json:",omitzero"`
-	Flow      *tracker         `json:",omitzero"`
-	Torch     ledger.Torch     `json:",omitzero"`
-	Holders   ledger.Holders   `json:",omitzero"`
-	Lifetimes ledger.Lifetimes `json:",omitzero"`
+	Failures        []*ledger.Failure
+	Neighbors       []ledger.Neighbor
+	Steps           []ledger.Step
+	Progress        progress
+	Marks           marks
+	Objects         int64            `json:",omitzero"`
+	Guard           *ledger.Guard    `json:",omitzero"`
+	Flow            *tracker         `json:",omitzero"`
+	Torch           ledger.Torch     `json:",omitzero"`
+	Holders         ledger.Holders   `json:",omitzero"`
+	Lifetimes       ledger.Lifetimes `json:",omitzero"`
+	SpillLimitBytes int64            `json:",omitzero"`
 }
 
 type torch struct {
@@ -98,6 +99,7 @@ type account struct {
 	PackedBytes               int64                    `json:",omitzero"`
 	Lag                       ledger.Lag               `json:",omitzero"`
 	Zones                     ledger.Zones             `json:",omitzero"`
+	Spill                     ledger.Spill             `json:",omitzero"`
 	Allocators                []ledger.AllocatorTotals `json:",omitzero"`
 	TensorTime, LastMade      int64                    `json:",omitzero"`
 	LeaseBytes                *int64                   `json:",omitzero"`
@@ -137,9 +139,12 @@ type moment struct {
 	Measured                                     bool
 	FreeBytes                                    *int64
 	StackLimit, TensorBytes, TensorReservedBytes int64
+	SpilledBytes                                 int64 `json:",omitzero"`
 }
 
 type lag struct{ TakenBytes, ReleasedBytes, Bytes int64 }
+
+type spill struct{ Bytes, PeakBytes, Nanos, Since int64 }
 
 type zones struct{ Guarded, Unguarded, CostBytes, BookedBytes int64 }
 

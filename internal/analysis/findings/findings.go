@@ -57,6 +57,7 @@ type Check struct {
 // Checks are all that run.
 var Checks = []Check{
 	{Kind: KindOOM, PerDevice: outOfMemory},
+	{Kind: KindOOM, PerDevice: spilled},
 	{Kind: KindOverflow, PerProcess: faults},
 	{Kind: KindGrowth, PerDevice: steadyGrowth},
 	{Kind: KindGrowth, PerProcess: bufferSteps},

@@ -36,6 +36,8 @@ type OutOfMemory struct {
 	OthersBytes int64
 	Cache       allocator.Cache
 	Tensors     TensorUse
+	// SpillLimitBytes is 0 without --spill.
+	SpillLimitBytes int64
 	// CreatedAt is the place of the OpenCL object that couldn't be committed.
 	CreatedAt *callsite.Place
 }
@@ -126,7 +128,7 @@ func (s *Scope) isTrial(f *ledger.Failure) bool {
 func (s *Scope) explain(f *ledger.Failure) *OutOfMemory {
 	e := &OutOfMemory{
 		Failure: f, Place: s.Place(f.Stack), GPU: s.Account.Device, Request: requestOf(f), NeededBytes: f.RequestedBytes,
-		Held: s.BuffersAt(s.Account, f.Moment), OthersBytes: othersBytes(s.Account, f), Outcome: s.outcomeOf(f),
+		Held: s.BuffersAt(s.Account, f.Moment), OthersBytes: othersBytes(s.Account, f), Outcome: s.outcomeOf(f), SpillLimitBytes: s.SpillLimitBytes,
 	}
 	if iteration, marked := s.Marks.Iteration(f.Moment.Seq); marked {
 		e.Iteration = iteration
@@ -189,6 +191,11 @@ const slackBytes = 32 * size.MiB
 
 // OthersMatter reports whether they held anything to speak of, and the card was what ran out.
 func (e *OutOfMemory) OthersMatter() bool { return e.OthersBytes > slackBytes && e.Limit == Card }
+
+// Spillable reports whether host memory could have served the call.
+func (e *OutOfMemory) Spillable() bool {
+	return e.Request == ForTensor || e.Request == ForBuffer && (strings.HasPrefix(e.Call, "cuMemAlloc") || e.Call == "cuMemCreate") && e.Call != "cuMemAllocManaged"
+}
 
 // OutsideBytes is what the process held beside the allocator.
 func (e *OutOfMemory) OutsideBytes() int64 { return e.Moment.Total() - e.Moment.TensorReservedBytes }

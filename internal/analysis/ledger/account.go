@@ -62,6 +62,7 @@ type Account struct {
 	PackedBytes int64
 	Lag         Lag
 	Zones       Zones
+	Spill       Spill
 
 	// Allocators is indexed by event.Allocator.
 	Allocators []AllocatorTotals

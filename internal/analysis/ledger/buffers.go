@@ -45,7 +45,9 @@ func (b *Buffer) RequestedBytes() int64 { return b.Bytes - int64(b.SlackBytes) }
 func (b *Buffer) IsTensor() bool { return b.Kind == event.Suballocated }
 
 // IsSegment reports whether an allocator took it from the driver, to make tensors in.
-func (b *Buffer) IsSegment() bool { return b.Kind.Charged() && b.Allocator != event.AllocatorNone }
+func (b *Buffer) IsSegment() bool {
+	return (b.Kind.Charged() || b.Kind == event.Spilled) && b.Allocator != event.AllocatorNone
+}
 
 // BufferSet holds a process's buffers and tensors, by their ids.
 type BufferSet struct {
@@ -96,7 +98,7 @@ func (p *Process) insert(held map[uint64]*Buffer, a *Account, b *Buffer) {
 	p.followSite(a, site, b)
 	p.noteBirth(site, b)
 	held[b.ID] = b
-	a.charge(b, 1)
+	p.charge(a, b, 1)
 	p.awaitObject(b)
 	p.Progress.allocated()
 	b.Allocator = cmp.Or(b.Allocator, site.Allocator)
@@ -115,7 +117,7 @@ func (p *Process) remove(held map[uint64]*Buffer, b *Buffer) {
 
 func (p *Process) discard(held map[uint64]*Buffer, a *Account, b *Buffer) {
 	delete(held, b.ID)
-	a.charge(b, -1)
+	p.charge(a, b, -1)
 	p.awaitObject(b)
 	p.Progress.Frees++
 	site := p.site(a, b)
@@ -172,7 +174,7 @@ func (p *Process) undoFree(id uint64) {
 	a := p.account(uint64(b.Device))
 	b.Born = p.Seq
 	p.Buffers[id] = &b
-	a.charge(&b, 1)
+	p.charge(a, &b, 1)
 	p.site(a, &b).restored(&b)
 }
 

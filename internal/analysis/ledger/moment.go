@@ -17,15 +17,20 @@ type Moment struct {
 	StackLimit int64
 	// The allocators' own totals.
 	TensorBytes, TensorReservedBytes int64
+	// SpilledBytes are in host memory, and no part of the lines.
+	SpilledBytes int64
 }
 
-// above orders moments by the driver's figure, then by tensors, and prefers a measured one.
+// above orders moments by the driver's figure, then by tensors and by what is spilled, and prefers a measured one.
 func (m *Moment) above(other *Moment) bool {
 	if a, b := m.total(), other.total(); a != b {
 		return a > b
 	}
 	if m.TensorBytes != other.TensorBytes {
 		return m.TensorBytes > other.TensorBytes
+	}
+	if m.SpilledBytes != other.SpilledBytes {
+		return m.SpilledBytes > other.SpilledBytes
 	}
 	return other.Seq == 0 || m.Measured && !other.Measured
 }

@@ -27,10 +27,14 @@ type Process struct {
 	Torch     Torch
 	Holders   Holders
 	Lifetimes Lifetimes
+	// SpillLimitBytes is 0 unless the process ran under --spill.
+	SpillLimitBytes int64
 	// Guard is nil unless the process ran under --guard.
 	Guard *Guard
 
 	observer Observer
+	// now is the time of the event that is being applied. Time is still the one before's.
+	now int64
 }
 
 // Observer follows a replay, and must change nothing in it.
@@ -68,6 +72,7 @@ func (p *Process) Replay(records []byte) (torn int) {
 		if p.Seq == 1 {
 			p.Start = e.Time
 		}
+		p.now = e.Time
 		p.apply(&e)
 		p.Time = e.Time
 		if p.observer != nil {
@@ -126,6 +131,8 @@ func (p *Process) apply(e *event.Event) {
 		p.settings(e)
 	case event.Autograd:
 		p.autograd(e)
+	case event.Spill:
+		p.SpillLimitBytes = e.Spill().Bytes()
 	case event.Precision:
 		p.Torch.Half = new(e.Precision().Half())
 	case event.Survey:

@@ -27,8 +27,8 @@ func (d Demand) TotalBytes() int64 {
 }
 
 // Demands reads a run's requests, which no other replay keeps.
-func Demands(open Opener) (*Run, []Demand, error) {
-	var collector allocator.Collector
+func Demands(open Opener, keepStacks bool) (*Run, []Demand, error) {
+	collector := allocator.Collector{KeepStacks: keepStacks}
 	run, err := open(collector.Watch())
 	if err != nil {
 		return nil, nil, err
@@ -60,7 +60,7 @@ func (p *Process) fatalFailure(a *ledger.Account) *ledger.Failure {
 // DemandOf reads the capture again, once, for an account's requests. It returns false if that can't be done.
 func (r *Run) DemandOf(p *Process, a *ledger.Account) (Demand, bool) {
 	if r.Reopen != nil {
-		_, r.demands, _ = Demands(r.Reopen) // without them, findings fall back on estimates
+		_, r.demands, _ = Demands(r.Reopen, false) // without them, findings fall back on estimates
 		r.Reopen = nil
 	}
 	at := slices.IndexFunc(r.demands, func(d Demand) bool { return d.Process.Stream.Name == p.Stream.Name && d.Account.Ordinal == a.Ordinal })

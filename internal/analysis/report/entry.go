@@ -45,8 +45,10 @@ type Entry struct {
 	FailedCalls []FailedCall
 	// Iterations counts the main loop's, in the whole run.
 	Iterations *int64
-	Torch      ledger.Torch
-	Remarks    findings.Remarks
+	// SpilledPeakBytes is the whole run's.
+	SpilledPeakBytes int64
+	Torch            ledger.Torch
+	Remarks          findings.Remarks
 }
 
 // Guard is what --guard watched on a device.
@@ -68,7 +70,7 @@ func NewEntry(p *replay.Process, a *ledger.Account, m ledger.Moment) Entry {
 		PID: p.PID, Command: p.Command, Ended: p.Stream.Ended, Index: a.Index(), Device: a.Device, Modelled: isModelled(a),
 		Moment: m, Elapsed: p.Elapsed(m.Time), DriverBytes: a.DriverBytes(m), PeakBytes: p.PeakOf(a).Total(), Lines: LinesAt(p, a, m),
 		Buffers: p.BuffersAt(a, m), Libraries: map[callsite.Library]int64{}, Marks: a.MarkUses(), Counters: p.Counters,
-		Iterations: p.Iterations(), Torch: p.Torch, Remarks: findings.RemarksOn(p, a),
+		Iterations: p.Iterations(), SpilledPeakBytes: a.Spill.PeakBytes, Torch: p.Torch, Remarks: findings.RemarksOn(p, a),
 	}
 	charged := e.Buffers.Where(replay.Buffer.Charged)
 	if len(charged) > 0 {
@@ -80,7 +82,7 @@ func NewEntry(p *replay.Process, a *ledger.Account, m ledger.Moment) Entry {
 	for _, b := range charged {
 		e.Libraries[b.Place.Library] += b.Bytes
 	}
-	for _, kind := range []event.Kind{event.Managed, event.Pinned, event.Imported, event.Graph, event.Uncommitted} {
+	for _, kind := range []event.Kind{event.Managed, event.Pinned, event.Imported, event.Graph, event.Uncommitted, event.Spilled} {
 		if of := e.Buffers.OfKind(kind); len(of) > 0 {
 			e.Uncharged = append(e.Uncharged, Line{Name: kind.String(), Bytes: new(of.Bytes()), Measured: true, Kind: kind, Count: int64(len(of))})
 		}

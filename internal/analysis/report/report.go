@@ -60,13 +60,22 @@ func newReport(run *replay.Run, at string, found []findings.Finding) (*Report, e
 	return r, nil
 }
 
-// Summary reports at the failure if the run died of one, and otherwise at the peak.
+// Summary reports at the failure if the run died of one, and otherwise at the peak. A full card has no peak
+// to speak of, so a run that spilled is shown at its tensors'.
 func Summary(run *replay.Run) *Report {
 	found := findings.All(run)
 	if slices.ContainsFunc(found, func(f findings.Finding) bool { return f.Fatal }) {
 		if failed, err := newReport(run, replay.AtOOM, found); err == nil {
 			return failed
 		}
+	}
+	hasSpilledTensors := func(f findings.Finding) bool {
+		e, isSpill := f.Evidence.(*findings.Spilled)
+		return isSpill && e.TensorBytes > 0
+	}
+	if slices.ContainsFunc(found, hasSpilledTensors) {
+		r, _ := newReport(run, replay.AtTensors, found)
+		return r
 	}
 	r, _ := newReport(run, replay.AtPeak, found) // there is always a peak
 	return r

@@ -7,7 +7,8 @@ import (
 	"github.com/gpumem/gpumem/internal/trace/event"
 )
 
-// Tensors splits the buffers of a program that has an allocator. Live, cached and outside sum to the ledger's buffers.
+// Tensors splits the buffers of a program that has an allocator. Live, cached and outside sum to the ledger's buffers,
+// and to the allocator's spilled ones.
 type Tensors struct {
 	LiveBytes, LiveCount int64
 	// CachedBytes is held by the allocator and unused.
@@ -31,9 +32,10 @@ func tensorsOf(m ledger.Moment, buffers replay.Buffers, peakBytes int64) *Tensor
 		outside[i].Place = b.Place.ByLibrary()
 	}
 	held := heldByAllocators(m, buffers.Where(replay.Buffer.IsSegment).Bytes())
+	spilled := buffers.OfKind(event.Spilled).Where(replay.Buffer.IsSegment).Bytes()
 	t := &Tensors{
 		LiveBytes: m.TensorBytes, LiveCount: int64(len(live)), PeakBytes: peakBytes,
-		CachedBytes: held - m.TensorBytes, LargestFreeBytes: buffers.LargestFree(), OutsideBytes: max(m.Buffers-held, 0),
+		CachedBytes: held - m.TensorBytes, LargestFreeBytes: buffers.LargestFree(), OutsideBytes: max(m.Buffers+spilled-held, 0),
 		Sites: live.BySite(), Outside: outside.BySite(), Roles: live.Roles(),
 	}
 	t.Roles.Settle(t.LiveBytes)

@@ -98,7 +98,9 @@ func Predict(run *replay.Run, demands []replay.Demand, target Target, allocConf 
 func (p *Process) FailedWith() int { return *cmp.Or(p.Process.Status(), new(int)) }
 
 // RecordedBytes is the most that it held in the run.
-func (p *Process) RecordedBytes() int64 { return p.Process.PeakOf(p.Account).Total() }
+func (p *Process) RecordedBytes() int64 {
+	return p.Process.PeakOf(p.Account).Total() + p.Account.Spill.PeakBytes
+}
 
 // UnbackedBytes is how far the replay of the recorded settings goes over the driver's own peak, as when a pool gives
 // its pages back and keeps its tensors. Every figure is lowered by it.

@@ -18,7 +18,7 @@ const gib = 1 << 30
 
 // predict takes a run that ended well, and whose every process did.
 func predict(t *testing.T, target runs.Target, scripts ...*eventtest.Run) *runs.Prediction {
-	run, demands, err := replay.Demands(replay.File(replaytest.Record(t, "app", scripts...)))
+	run, demands, err := replay.Demands(replay.File(replaytest.Record(t, "app", scripts...)), false)
 	testrig.Must(t, err)
 	run.End.Status, run.End.Agent.InCommand = new(0), true
 	for _, s := range run.Streams {

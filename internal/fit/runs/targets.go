@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpumem/gpumem/internal/device/stackpool"
 	"github.com/gpumem/gpumem/internal/sys/size"
 	"github.com/gpumem/gpumem/kernel"
 )
@@ -30,6 +31,16 @@ func (t Target) limit(processes int) *int64 {
 	}
 	room := cmp.Or(t.Card.FreeBeforeContextBytes, t.Card.TotalBytes)
 	return new(max(*room-int64(processes)*besideProcessBytes-unusableBytes, 1))
+}
+
+// LimitAs returns the limit under which a process on one GPU has the room that it would have on a card, with a margin
+// for the doubt. fewerBytes is how much smaller the card's default stack pool is.
+func LimitAs(card, gpu kernel.Target) (limit, fewerBytes int64) {
+	pool := func(t kernel.Target) int64 {
+		return stackpool.Bytes(stackpool.DefaultLimit, stackpool.Plain, t.Threads())
+	}
+	fewerBytes = pool(gpu) - pool(card)
+	return *Target{Card: &card}.limit(1) - cardDoubtBytes + fewerBytes, fewerBytes
 }
 
 // profiles are MIG's. Each has the least memory that "nvidia-smi mig -lgip" has given for it in public logs.

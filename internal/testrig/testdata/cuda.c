@@ -215,7 +215,9 @@ int cuMemGetAddressRange_v2(word *base, size_t *bytes, word address) {
 }
 int cuArrayCreate_v2(word *out, size_t *extent) { return take(out, 2 * PAGE, 4 * extent[0] * extent[1] + 1); }
 int cuArrayDestroy(word array) { return give(array); }
-int cuMemCreate(word *handle, size_t bytes) { return take(handle, bytes, bytes); }
+int cuMemCreate(word *handle, size_t bytes, const int *properties) {
+    return take(handle, bytes, properties[2] == 1 ? bytes : 0);
+}
 int cuMemRelease(word handle) { return give(handle); }
 
 // One mapping at a time.

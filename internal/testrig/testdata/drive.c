@@ -156,7 +156,7 @@ static void step(const char *argument) {
     ON("async") CALL(cuMemAllocAsync, (word)&buffers[count++], bytes, 7);
     ON("free-async") CALL(cuMemFreeAsync, buffers[--count], 7);
     ON("virtual")
-    CALL(cuMemCreate, (word)&scratch, bytes, (word)(int[]){1, 0, 1, 0}),
+    CALL(cuMemCreate, (word)&scratch, bytes, (word)(int[8]){1, 0, 1, 0}),
         CALL(cuMemMap, 1ull << 44, bytes, 0, scratch), CALL(cuMemRelease, scratch);
     ON("unmap") CALL(cuMemUnmap, 1ull << 44, bytes);
     ON("stream") CALL(cuStreamCreate, (word)&scratch);

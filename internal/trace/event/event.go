@@ -14,7 +14,7 @@ type Type uint8
 func (k Kind) String() string {
 	names := [...]string{
 		"unknown", "linear", "pitched", "managed", "array", "async", "virtual", "graph", "pinned", "imported", "tensor",
-		"buffer", "image", "svm", "uncommitted",
+		"buffer", "image", "svm", "uncommitted", "spilled",
 	}
 	if int(k) >= len(names) {
 		k = 0

@@ -39,10 +39,11 @@ const (
 	Precision   Type = 33 // follows PyTorch's first kernel, and its first of half precision
 	Survey      Type = 34 // comes before the holders that `--holders` found at one moment
 	Holder      Type = 35 // names what keeps a tensor alive
+	Spill       Type = 36 // is the most that `--spill` lets the job take of the host's memory
 )
 
 // LastType is the latest that this version knows.
-const LastType Type = 35
+const LastType Type = 36
 
 // Kind is the way in which a buffer was made.
 type Kind uint8
@@ -63,6 +64,7 @@ const (
 	Image        Kind = 12 // OpenCL's
 	SVM          Kind = 13 // OpenCL's
 	Uncommitted  Kind = 14 // never recorded: an OpenCL buffer or image that no command has used yet
+	Spilled      Kind = 15 // host memory, in place of what a device refused
 )
 
 // Cause is why a call may have moved memory. Of several at once, the largest is taken.
@@ -452,3 +454,9 @@ func (e *Event) Holder() HolderFields    { return HolderFields{e} }
 func (f HolderFields) Address() uint64   { return f.e.word(0) }
 func (f HolderFields) GraphNodes() int64 { return f.e.count(1) }
 func (f HolderFields) Cycle() bool       { return f.e.count(2) != 0 }
+
+// SpillFields reads an event of the type Spill.
+type SpillFields struct{ e *Event }
+
+func (e *Event) Spill() SpillFields { return SpillFields{e} }
+func (f SpillFields) Bytes() int64  { return f.e.count(0) }

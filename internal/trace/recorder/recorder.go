@@ -44,6 +44,9 @@ func (r *Recorder) Environment() []string { return r.spool.Environment(max(r.max
 // Marker is an entry of that environment which no other run has.
 func (r *Recorder) Marker() string { return r.spool.Marker() }
 
+// Spool returns the one that the command writes to.
+func (r *Recorder) Spool() spool.Spool { return r.spool }
+
 // record replays a chunk and stores it. Once the file has failed, the replay goes on alone.
 func (r *Recorder) record(k capture.Chunk) error {
 	if err := r.recorded.Apply(k); err != nil {

@@ -104,6 +104,7 @@ type entryJSON struct {
 	Driver      *int64            `json:"driver_bytes"`
 	Peak        *int64            `json:"peak_bytes"`
 	TensorPeak  *int64            `json:"tensor_peak_bytes"`
+	Spilled     int64             `json:"spilled_peak_bytes"`
 	Ledger      map[string]*int64 `json:"ledger"`
 	Basis       map[string]string `json:"basis"`
 	Uncharged   map[string]*int64 `json:"uncharged"`
@@ -135,7 +136,7 @@ func entryDocument(e report.Entry, all bool) entryJSON {
 	d := entryJSON{
 		PID: e.PID, Command: e.Command, Device: e.Index, DeviceName: orNull(e.Device.Name), Seconds: e.Elapsed.Seconds(), Driver: e.DriverBytes,
 		Ledger: ledgerDocument(e.Lines), Basis: map[string]string{"total": basis(e.Moment.Measured)}, Uncharged: map[string]*int64{},
-		Launches: e.Counters.Launches, Iterations: e.Iterations, Sites: siteDocuments(e.Sites, listed.Where(replay.Buffer.Charged)), Notes: words.Notes(e), UUID: orNull(e.Device.UUID),
+		Spilled: e.SpilledPeakBytes, Launches: e.Counters.Launches, Iterations: e.Iterations, Sites: siteDocuments(e.Sites, listed.Where(replay.Buffer.Charged)), Notes: words.Notes(e), UUID: orNull(e.Device.UUID),
 		Copied: map[string]int64{"to_device": e.Counters.ToDeviceBytes, "to_host": e.Counters.ToHostBytes, "other": e.Counters.OtherCopyBytes},
 	}
 	if e.DriverBytes != nil {

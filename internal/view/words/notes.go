@@ -43,6 +43,7 @@ var details = map[string]string{
 var unchargedReasons = map[event.Kind]string{
 	event.Managed:     ", which the driver charges to no process",
 	event.Pinned:      " in host memory",
+	event.Spilled:     " in host memory, because the card was full",
 	event.Imported:    ", charged to the process that made them",
 	event.Graph:       " in graphs, whose memory is under pools",
 	event.Uncommitted: " created but not yet used, which OpenCL commits at first use",

@@ -22,6 +22,7 @@ func (t *Text) outOfMemory(e *findings.OutOfMemory) {
 		t.limit(e)
 		t.others(e)
 	}
+	t.spillAdvice(e)
 	switch e.Outcome {
 	case findings.Recovered:
 		t.head("recovered from running %s", t.Headline)

@@ -76,5 +76,9 @@ func remedy(r findings.Remedy) string {
 	if r.Enough != nil {
 		verdict = map[bool]string{true: ", which is enough", false: ", which isn't enough"}[*r.Enough]
 	}
-	return fmt.Sprintf("%s. That %s %s (%s)%s.", Change(r), effect, amount(r.SavesBytes), r.Basis, verdict)
+	text := fmt.Sprintf("%s. That %s %s (%s)%s.", Change(r), effect, amount(r.SavesBytes), r.Basis, verdict)
+	if r.Change == findings.SmallerBatch {
+		text += ` "gpumem fit --vary" finds the largest.`
+	}
+	return text
 }

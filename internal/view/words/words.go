@@ -56,6 +56,8 @@ func textOf(f findings.Finding) (t Text) {
 	switch e := f.Evidence.(type) {
 	case *findings.OutOfMemory:
 		t.outOfMemory(e)
+	case *findings.Spilled:
+		t.spilled(e)
 	case *findings.Fault:
 		t.fault(e)
 	case *findings.SteadyGrowth:

@@ -57,6 +57,6 @@ func (r *Run) Nonsense(random *rand.Rand, n int) {
 		for i := range fields {
 			fields[i] = values[random.IntN(len(values))]
 		}
-		r.Log(event.Type(random.IntN(int(event.Holder)+2)), random.Uint32N(4), texts[random.IntN(len(texts))], fields...)
+		r.Log(event.Type(random.IntN(int(event.Spill)+2)), random.Uint32N(4), texts[random.IntN(len(texts))], fields...)
 	}
 }

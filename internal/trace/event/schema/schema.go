@@ -10,6 +10,7 @@ var enums = []enum{
 		{"Suballocated", "a tensor, which lies within another buffer"},
 		{"Buffer", "OpenCL's"}, {"Image", "OpenCL's"}, {"SVM", "OpenCL's"},
 		{"Uncommitted", "never recorded: an OpenCL buffer or image that no command has used yet"},
+		{"Spilled", "host memory, in place of what a device refused"},
 	}},
 	{"Cause", "is why a call may have moved memory. Of several at once, the largest is taken", "Cause", 0, []value{
 		{"None", ""}, {"Array", ""}, {"Stream", ""}, {"Code", ""}, {"Launch", ""}, {"Limit", ""}, {"Context", ""}, {"Tensor", ""}, {"Guard", ""},
@@ -116,4 +117,5 @@ var events = []record{
 	{"Holder", "names what keeps a tensor alive", "the path, the tensor's type and shape", []field{
 		{"Address", word, ""}, {"GraphNodes", count, "of autograd's graph, that it keeps too"}, {"Cycle", flag, "only Python's collector would free it"},
 	}},
+	{"Spill", "is the most that `--spill` lets the job take of the host's memory", "", []field{{"Bytes", count, ""}}},
 }

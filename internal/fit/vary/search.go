@@ -1,0 +1,188 @@
+// Package vary finds the largest value of a program's, such as its batch, with which it fits.
+package vary
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"slices"
+	"sort"
+
+	"github.com/gpumem/gpumem/internal/analysis/allocator"
+	"github.com/gpumem/gpumem/internal/analysis/replay"
+)
+
+// MaxValue is far beyond any size that a program is given.
+const MaxValue = 1 << 40
+
+// ErrIgnored is for a program whose memory doesn't grow with the value.
+var ErrIgnored = errors.New("its memory doesn't depend on the value")
+
+// Trial is one run of the program.
+type Trial struct {
+	Value, PeakBytes int64
+	// Ended is true if it was stopped once its memory was steady.
+	Fits, Ended bool
+	Demands     []replay.Demand
+}
+
+// Limits are all that the program may take. They are in terms of the GPU that the trials run on.
+type Limits struct {
+	TargetBytes int64
+	// TrialBytes is less if that GPU hasn't so much.
+	TrialBytes int64
+}
+
+// Result is what a search found. Largest is 0 if not even the first value fits.
+type Result struct {
+	Trials  []Trial
+	Largest int64
+	// Confirmed is true if Largest has run under the target's limit, and a value a little above it has failed.
+	Confirmed bool
+	// NeedBytes is Largest's. It is about FixedBytes, and UnitBytes for each unit, near that value.
+	NeedBytes, FixedBytes int64
+	UnitBytes             float64
+}
+
+// search holds the largest value that has fitted, and the smallest that hasn't, or 0.
+type search struct {
+	Result
+	Limits
+	low, high int64
+	// misses counts the trials in a row that the prediction couldn't choose.
+	misses int
+}
+
+// Search runs trials until it knows the largest value to within 2%. With an error, it returns the trials so far.
+func Search(from int64, limits Limits, run func(value int64) (Trial, error)) (Result, error) {
+	const trialsUnconfirmed = 3
+	s := &search{Limits: limits}
+	for value := from; ; {
+		trial, err := run(value)
+		if err != nil {
+			s.Largest = s.low
+			return s.Result, err
+		}
+		s.Trials = append(s.Trials, trial)
+		if trial.Fits {
+			s.low = value
+		} else {
+			s.high = value
+		}
+		if s.low == 0 {
+			return s.Result, nil
+		}
+		narrowed := s.high != 0 && s.high <= s.low+step(s.low)
+		if narrowed || s.TrialBytes < s.TargetBytes && len(s.Trials) >= trialsUnconfirmed && s.predict(s.TrialBytes) < MaxValue {
+			return s.conclude(), nil
+		}
+		value, err = s.next()
+		if err != nil {
+			return s.Result, err
+		}
+	}
+}
+
+func step(value int64) int64 { return max(value/50, 1) }
+
+func (s *search) next() (int64, error) {
+	const ignoredAfter, leap = 3, 16
+	if len(s.Trials) == 1 {
+		return 2 * s.low, nil
+	}
+	guess := s.predict(s.TrialBytes)
+	switch {
+	case guess >= MaxValue && s.high == 0 && len(s.Trials) >= ignoredAfter:
+		return 0, ErrIgnored
+	case guess >= MaxValue && s.high == 0:
+		return leap * s.low, nil
+	case guess >= s.low+step(s.low) && (s.high == 0 || guess < s.high) && len(s.Trials) < 8:
+		// A little under it is likely to fit, and 2% over that to fail.
+		s.misses = 0
+		return max(guess-guess/100, s.low+1), nil
+	}
+	// The prediction has no more to say, so go on from the nearer bound, in doubling steps.
+	stride := step(s.low) << min(s.misses, 30)
+	s.misses++
+	switch middle := (s.low + s.high + 1) / 2; {
+	case s.high == 0:
+		return s.low + stride, nil
+	case guess >= s.high && s.high > 2*s.low:
+		return int64(math.Sqrt(float64(s.low)*float64(s.high))) + 1, nil
+	case guess >= s.high:
+		return max(s.high-stride, middle), nil
+	default:
+		return min(s.low+stride, middle), nil
+	}
+}
+
+// trends pairs the largest trial that fitted with the others, for each process. One that failed has only its first
+// requests, but they are the better guide, because the answer lies between the two.
+func (s *search) trends() (all []allocator.Trend, scenarios []allocator.Scenario) {
+	distance := func(t Trial) float64 {
+		if t.Value > s.low {
+			return 1 - float64(s.low)/float64(t.Value)
+		}
+		return 2 - float64(t.Value)/float64(s.low)
+	}
+	base := s.Trials[slices.IndexFunc(s.Trials, func(t Trial) bool { return t.Value == s.low })]
+	trials := slices.SortedFunc(slices.Values(s.Trials), func(a, b Trial) int { return cmp.Compare(distance(a), distance(b)) })
+	for i, d := range base.Demands {
+		var others []allocator.Sample
+		for _, t := range trials {
+			if t.Value != base.Value && i < len(t.Demands) {
+				others = append(others, allocator.Sample{Requests: t.Demands[i].Requests, Value: t.Value})
+			}
+		}
+		all = append(all, allocator.NewTrend(allocator.Sample{Requests: d.Requests, Value: base.Value}, others))
+		scenarios = append(scenarios, allocator.Scenario{Settings: d.RecordedSettings(), TotalBytes: d.TotalBytes()})
+	}
+	return all, scenarios
+}
+
+// predict returns the largest value that a replay fits, or MaxValue.
+func (s *search) predict(limit int64) int64 {
+	trends, scenarios := s.trends()
+	fails := func(value int64) bool {
+		var total int64
+		for i, trend := range trends {
+			scenario := scenarios[i]
+			if len(trends) == 1 { // several wouldn't give their caches back for each other
+				scenario.LimitBytes = limit
+			}
+			outcome := trend.At(value).Replay(scenario)
+			total += outcome.PeakBytes
+			if !outcome.Fits || total > limit {
+				return true
+			}
+		}
+		return false
+	}
+	fits := s.low
+	for fits < MaxValue && !fails(2*fits) {
+		fits *= 2
+	}
+	if fits >= MaxValue {
+		return MaxValue
+	}
+	return fits + int64(sort.Search(int(fits), func(more int) bool { return fails(fits + 1 + int64(more)) }))
+}
+
+func (s *search) conclude() Result {
+	s.Largest, s.Confirmed = s.low, s.TrialBytes >= s.TargetBytes
+	if !s.Confirmed {
+		s.Largest = s.predict(s.TargetBytes)
+	}
+	trends, scenarios := s.trends()
+	var least, leastAtHalf int64
+	half := s.Largest / 2
+	for i, trend := range trends {
+		need := trend.At(s.Largest).Need(scenarios[i], allocator.Quick)
+		s.NeedBytes, least = s.NeedBytes+need.Bytes, least+need.Unlimited.LeastBytes
+		leastAtHalf += trend.At(half).Replay(scenarios[i]).LeastBytes
+	}
+	s.NeedBytes = min(s.NeedBytes, s.TargetBytes) // it fits there, even if it wouldn't in a little more
+	s.UnitBytes = float64(least-leastAtHalf) / float64(s.Largest-half)
+	s.FixedBytes = least - int64(s.UnitBytes*float64(s.Largest))
+	return s.Result
+}

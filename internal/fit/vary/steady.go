@@ -1,0 +1,82 @@
+package vary
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/gpumem/gpumem/internal/analysis/iterations"
+	"github.com/gpumem/gpumem/internal/analysis/replay"
+	"github.com/gpumem/gpumem/internal/sys/size"
+)
+
+// steadiness watches a trial's processes, by their streams' names.
+type steadiness map[string]*rise
+
+// rise is where a process was when its memory last reached a new high.
+type rise struct {
+	bytes, passes, launches int64
+	// busy is how long it has since spent launching kernels. It was last seen at seenAt, with seenLaunches.
+	busy         time.Duration
+	seenAt       time.Time
+	seenLaunches int64
+}
+
+// steady reports whether every process that uses a GPU has shown all that it needs.
+func (s steadiness) steady(run *replay.Run, now time.Time) bool {
+	all := true
+	for _, p := range run.Processes {
+		if !p.UsedGPU() || p.Stream.Ended {
+			continue
+		}
+		var bytes int64
+		for _, a := range p.Devices() {
+			// Under a limit the cache comes and goes, so tensors are the better sign.
+			bytes += cmp.Or(p.TensorPeakOf(a).TensorBytes, p.PeakOf(a).Total())
+		}
+		// A few metrics a step are no rise.
+		if last := s[p.Stream.Name]; last == nil || bytes > last.bytes+last.bytes/1000 || p.Flow.Passes == 0 && isGrowing(p) {
+			s[p.Stream.Name] = &rise{bytes, p.Flow.Passes, p.Launches(), 0, now, p.Launches()}
+		}
+		all = s[p.Stream.Name].isOver(p, now) && all
+	}
+	return all && len(s) > 0
+}
+
+func (r *rise) isOver(p *replay.Process, now time.Time) bool {
+	const (
+		quiet, fewLaunches = 3 * time.Second, 100
+		// Passes with no update may be accumulating gradients, or the optimizer may keep no state.
+		mostAccumulation = 256
+	)
+	if p.Launches() > r.seenLaunches {
+		r.busy += min(now.Sub(r.seenAt), 2*interval)
+	}
+	r.seenAt, r.seenLaunches = now, p.Launches()
+	switch flow := &p.Flow; {
+	case flow.Passes == 0:
+		return r.busy >= quiet && p.Launches() >= max(2*r.launches, fewLaunches) && !buildsGraph(p)
+	case flow.Updates == 0:
+		return flow.Passes > mostAccumulation && flow.Passes > r.passes+1
+	default:
+		// The second update has ended once a pass of the third step has begun.
+		return flow.Passes > 2*flow.PassesPerStep && flow.Passes > r.passes+flow.PassesPerStep
+	}
+}
+
+// buildsGraph reports whether a backward pass may be yet to come, as after a slow compilation.
+func buildsGraph(p *replay.Process) bool {
+	return slices.ContainsFunc(p.Flow.Statements, func(s *iterations.Statement) bool { return s.Graph && s.Visits < 3 })
+}
+
+// isGrowing looks for what may yet pass an early peak, as a KV cache passes the prompt's.
+func isGrowing(p *replay.Process) bool {
+	for _, a := range p.Devices() {
+		for _, site := range a.Sites {
+			if s := site.Survival; s != nil && s.Now.Rising() && s.Now.Last.Bytes >= size.MiB {
+				return true
+			}
+		}
+	}
+	return false
+}
