@@ -84,7 +84,10 @@ func (f *fitCommand) runVaried(cmd *cobra.Command, command []string) error {
 	case result.Largest == 0:
 		err = exitStatus(exitNo)
 	}
-	result.NeedBytes, result.FixedBytes = result.NeedBytes-fewerBytes, result.FixedBytes-fewerBytes
+	result.NeedBytes -= fewerBytes
+	if result.FixedBytes != nil {
+		*result.FixedBytes -= fewerBytes
+	}
 	if f.json {
 		return emit(render.FitVariedJSON(result), err)
 	}

@@ -25,6 +25,7 @@ type Report struct {
 	Processes []struct {
 		Iterations int64
 		TensorPeak int64 `json:"tensor_peak_bytes"`
+		Spilled    int64 `json:"spilled_peak_bytes"`
 		Notes      []string
 		Tensors    struct {
 			Live    int64 `json:"live_bytes"`

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -19,20 +20,24 @@ import (
 )
 
 // jobs are copies of test/cases' jobs, in a directory whose name says nothing of this machine, since captures hold it.
-type jobs struct{ directory, pool string }
+type jobs struct {
+	directory, pool string
+	// flags are for "gpumem trace".
+	flags []string
+}
 
 func copyJobs(t *testing.T) jobs {
 	directory := t.TempDir()
 	testrig.Must(t, os.CopyFS(directory, os.DirFS(testrig.Path(t, "test/cases/testdata/jobs"))))
 	pool := filepath.Join(directory, "pool.so")
 	output(t, "nvcc", "-shared", "-Xcompiler", "-fPIC", filepath.Join(directory, "pool.cu"), "-o", pool, "-lcuda")
-	return jobs{directory, pool}
+	return jobs{directory: directory, pool: pool}
 }
 
 // trace runs a job, with a fix or none, and returns its report, what it printed, and whether it finished.
 func (j jobs) trace(t *testing.T, c cases.Case, fix cases.Fix) (r cases.Report, printed []byte, finished bool) {
 	path := capturePath(t)
-	command := []string{"gpumem", "trace", "-q", fmt.Sprint("--holders=", c.Holder != ""), "-o", path, "--", "python3", c.File + ".py", c.Name, fix.Argument}
+	command := slices.Concat([]string{"gpumem", "trace", "-q", fmt.Sprint("--holders=", c.Holder != "")}, j.flags, []string{"-o", path, "--", "python3", c.File + ".py", c.Name, fix.Argument})
 	if mem := cmp.Or(fix.Mem, c.Mem); mem != "" {
 		command = append([]string{"gpumem", "run", "--mem", mem, fmt.Sprint("--enforce=", c.Enforce), "--"}, command...)
 	}

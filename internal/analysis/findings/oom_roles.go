@@ -70,6 +70,7 @@ func (s *Scope) leanerOptimizerSaves(e *OutOfMemory) int64 {
 func (s *Scope) againstActivations(e *OutOfMemory) (all []Remedy) {
 	use, phase := e.Tensors, e.Position.Phase
 	batch := use.ForwardBytes + use.KVCacheBytes() + *cmp.Or(e.RequestedBytes, new(int64))
+	batch += use.Roles.Of(roles.Use{Role: roles.Temporary, Module: roles.BackwardPass})
 	if e.PassShortBytes != nil {
 		batch += *e.PassShortBytes - *e.ShortBytes
 	}

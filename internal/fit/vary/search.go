@@ -40,8 +40,10 @@ type Result struct {
 	// Confirmed is true if Largest has run under the target's limit, and a value a little above it has failed.
 	Confirmed bool
 	// NeedBytes is Largest's. It is about FixedBytes, and UnitBytes for each unit, near that value.
-	NeedBytes, FixedBytes int64
-	UnitBytes             float64
+	NeedBytes int64
+	// FixedBytes is nil if memory grows faster than the value.
+	FixedBytes *int64
+	UnitBytes  float64
 }
 
 // search holds the largest value that has fitted, and the smallest that hasn't, or 0.
@@ -174,15 +176,20 @@ func (s *search) conclude() Result {
 		s.Largest = s.predict(s.TargetBytes)
 	}
 	trends, scenarios := s.trends()
-	var least, leastAtHalf int64
-	half := s.Largest / 2
+	least := func(value int64) (bytes int64) {
+		for i, trend := range trends {
+			bytes += trend.At(value).Replay(scenarios[i]).LeastBytes
+		}
+		return bytes
+	}
 	for i, trend := range trends {
-		need := trend.At(s.Largest).Need(scenarios[i], allocator.Quick)
-		s.NeedBytes, least = s.NeedBytes+need.Bytes, least+need.Unlimited.LeastBytes
-		leastAtHalf += trend.At(half).Replay(scenarios[i]).LeastBytes
+		s.NeedBytes += trend.At(s.Largest).Need(scenarios[i], allocator.Quick).Bytes
 	}
 	s.NeedBytes = min(s.NeedBytes, s.TargetBytes) // it fits there, even if it wouldn't in a little more
-	s.UnitBytes = float64(least-leastAtHalf) / float64(s.Largest-half)
-	s.FixedBytes = least - int64(s.UnitBytes*float64(s.Largest))
+	half, whole, double := least(s.Largest/2), least(s.Largest), least(2*s.Largest)
+	s.UnitBytes = float64(whole-half) / float64(s.Largest-s.Largest/2)
+	if linear := float64(double-whole) < 1.05*s.UnitBytes*float64(s.Largest); linear {
+		s.FixedBytes = new(whole - int64(s.UnitBytes*float64(s.Largest)))
+	}
 	return s.Result
 }

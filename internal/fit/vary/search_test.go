@@ -68,7 +68,7 @@ func TestTheLargestIsFoundInFewTrials(t *testing.T) {
 func TestALargerCardGetsAPredictionAndItsCosts(t *testing.T) {
 	p := program(func(n int64) []int64 { return []int64{256 * mib, n * 32 * mib} })
 	got, err := p.search(t, Limits{80 * gib, 8 * gib})
-	if err != nil || got.Confirmed || got.Largest != p.largest(t, 80*gib) || got.UnitBytes != 256*mib || got.FixedBytes != 2*gib+eventtest.FreshBytes {
+	if err != nil || got.Confirmed || got.Largest != p.largest(t, 80*gib) || got.UnitBytes != 256*mib || *got.FixedBytes != 2*gib+eventtest.FreshBytes {
 		t.Errorf("%+v, %v", got, err)
 	}
 }

@@ -32,8 +32,8 @@ func FitVaried(style Style, v Varied) []byte {
 		return p.Bytes()
 	}
 	p.paragraph(p.paint(green, "largest")+": ", fmt.Sprintf("%s=%d fits %s, and needs %s.", v.Name, v.Largest, v.Target, p.size(p.atLeast(&v.NeedBytes))))
-	if unit := int64(math.Round(v.UnitBytes)); v.FixedBytes >= 0 {
-		p.paragraph("  ", fmt.Sprintf("About %s is fixed, and each unit of %s takes %s.", p.size(&v.FixedBytes), v.Name, p.size(&unit)))
+	if unit := int64(math.Round(v.UnitBytes)); v.FixedBytes != nil {
+		p.paragraph("  ", fmt.Sprintf("About %s is fixed, and each unit of %s takes %s.", p.size(v.FixedBytes), v.Name, p.size(&unit)))
 	} else {
 		p.paragraph("  ", fmt.Sprintf("Memory grows faster than %s does. Near there, each unit takes %s.", v.Name, p.size(&unit)))
 	}
@@ -51,16 +51,13 @@ func FitVaried(style Style, v Varied) []byte {
 // FitVariedJSON writes the answer, and the trials.
 func FitVariedJSON(v Varied) []byte {
 	document := map[string]any{
-		"name": v.Name, "largest": nil, "need_bytes": nil, "fixed_bytes": nil, "unit_bytes": nil, "confirmed": v.Confirmed,
+		"name": v.Name, "largest": nil, "need_bytes": nil, "fixed_bytes": v.FixedBytes, "unit_bytes": nil, "confirmed": v.Confirmed,
 		"runs": each(v.Trials, func(t vary.Trial) map[string]any {
 			return map[string]any{"value": t.Value, "peak_bytes": t.PeakBytes, "fits": t.Fits, "ended_early": t.Ended}
 		}),
 	}
 	if v.Largest > 0 {
 		document["largest"], document["need_bytes"], document["unit_bytes"] = v.Largest, v.NeedBytes, int64(math.Round(v.UnitBytes))
-	}
-	if v.Largest > 0 && v.FixedBytes >= 0 {
-		document["fixed_bytes"] = v.FixedBytes
 	}
 	return encode(document)
 }

@@ -90,7 +90,7 @@ func remarks(e report.Entry) (notes []string) {
 		notes = append(notes, fmt.Sprintf("At the tensors' peak, %s of them had no pages behind them. PyTorch counted them, but their pool had given its memory back to the driver.",
 			size.Format(r.UnbackedBytes)))
 	}
-	if e.Torch.Retries > 0 {
+	if e.Torch.Retries > 0 && e.SpilledPeakBytes == 0 {
 		notes = append(notes, fmt.Sprintf("PyTorch's allocator was refused %s, gave back its cache, and then succeeded. That is no error, but it is slow, and the job is near its limit.",
 			size.Plural(e.Torch.Retries, "time")))
 	}
