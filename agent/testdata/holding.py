@@ -70,7 +70,7 @@ class Meter:
     """A survey that used any of these methods would be running the program's code."""
 
     __getattr__, __repr__, __eq__, __len__, __iter__ = (spy(name) for name in "abcde")  # type: ignore[assignment]
-    __class__ = property(spy("class"))  # type: ignore[assignment]
+    __class__ = property(spy("class"))
     shelf: ClassVar[list[Tensor]] = []
 
     def __init__(self) -> None:
