@@ -63,7 +63,7 @@ func (f *fitCommand) runVaried(cmd *cobra.Command, command []string) error {
 	if err != nil {
 		return err
 	}
-	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
 	defer stop()
 	f.say("each trial really runs the command, with all its side effects, such as the files that it writes")
 	result.Result, err = vary.Search(f.vary.from, limits, func(value int64) (vary.Trial, error) {
@@ -76,7 +76,12 @@ func (f *fitCommand) runVaried(cmd *cobra.Command, command []string) error {
 	})
 	switch {
 	case errors.Is(err, vary.ErrIgnored):
-		return fmt.Errorf("the command's GPU memory doesn't grow with %s. Check that it reads the value", f.vary.placeholder())
+		last := result.Trials[len(result.Trials)-2:]
+		return fmt.Errorf("the command's GPU memory doesn't grow with %s from %d to %d. Check that it reads the value and doesn't cap it, or give a larger --from",
+			f.vary.placeholder(), last[0].Value, last[1].Value)
+	case err == nil && result.Largest == 0 && limits.TrialBytes < limits.TargetBytes:
+		return fmt.Errorf("%s=%d doesn't fit in the %s that is free here, so nothing is known of what fits %s. Give a smaller --from",
+			f.vary.name, f.vary.from, size.Format(limits.TrialBytes), result.Target)
 	case err != nil && result.Largest > 0:
 		return fmt.Errorf("%w\nThe largest that had fitted was %s=%d", err, f.vary.name, result.Largest)
 	case err != nil:

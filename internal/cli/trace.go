@@ -89,6 +89,9 @@ func (t *traceCommand) run(_ *cobra.Command, args []string) error {
 		return err
 	}
 	cmd, status, err := child.Command(args)
+	if err != nil && t.spill.Given() && new(size.Amount).Set(args[0]) == nil {
+		return fmt.Errorf("join the size to its flag, as in --spill=%s", args[0])
+	}
 	if err != nil {
 		return t.fail(status, err)
 	}

@@ -55,6 +55,7 @@ void on_primary_retain(call *c) {
 static void ended(word context) {
     LOG(CONTEXT_END, 0, .handle = context);
     guard_context_ended(context);
+    spill_context_ended(context);
     forget_kernels();
 }
 

@@ -116,15 +116,18 @@ void forget_cuda_guard(void);
 
 void note_precision(const call *first_launch);
 
-// spill.c. These are called only if spilling.
+// spill.c. The first four are called only if spilling.
 
 // Returns whether a call that asks a device for memory could have the host's instead.
 bool can_spill(const call *);
 // Returns whether it should be refused, though the card may have room.
-bool would_fill_card(int device, word bytes);
+bool would_fill_card(const call *, int device, word bytes);
 // Follows such a call, and makes it succeed if it was refused and may be served.
 void spill(call *, word bytes);
 // Stands for a free, of the first argument, if it returns true.
 bool free_if_spilled(call *);
-void spilled_handle_released(word id);
+// Counts a handle's references and mappings. mapped_at is 0 for a reference.
+void spill_referred(word handle, int change, word mapped_at);
+void spill_unmapped(word address, word bytes);
+void spill_context_ended(word context);
 void forget_spills(void);

@@ -30,7 +30,7 @@ bool allocate(call *c, int device, word bytes, void (*record)(const call *)) {
     bool may_spill = spilling && device != NO_DEVICE && can_spill(c);
     moving_begin();
     // A buffer that fits only without zones goes without.
-    if (may_spill && would_fill_card(device, bytes))
+    if (may_spill && would_fill_card(c, device, bytes))
         c->result = ERROR_OUT_OF_MEMORY;
     else if ((with_zones && forward_padded(c, device, bytes)) || forward_within_limit(c, device, bytes))
         record(c);

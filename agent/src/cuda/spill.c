@@ -3,12 +3,14 @@
 #include "driver.h"
 #include <dlfcn.h>
 
-// Once spilling has begun, this much of the card is kept for kernels' code and stacks, which can't be
-// spilled.
-enum { KEPT_FREE_BYTES = 192 << 20, PITCH_BYTES = 512 };
+// This much of the card is kept for kernels' code and stacks, which can't be spilled.
+enum { KEPT_FREE_BYTES = 192 << 20, PITCH_BYTES = 512, MOST_NODES = 16 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static table spilled;
+// By a spilled buffer's id: its size, and its context or, for a handle, its count of references and mappings.
+static table sizes, contexts, references;
+// Spilled handles, by the addresses that they are mapped at.
+static table mappings;
 static _Atomic bool begun;
 
 bool can_spill(const call *c) {
@@ -16,14 +18,17 @@ bool can_spill(const call *c) {
     return handle == on_alloc || handle == on_virtual_create || (handle == on_alloc_async && !captures_open);
 }
 
-bool would_fill_card(int device, word bytes) {
-    word free_now = begun ? free_bytes(device == CURRENT_DEVICE ? current_device() : device) : UNKNOWN;
-    return free_now < bytes + KEPT_FREE_BYTES && spill_has_room(bytes);
+bool would_fill_card(const call *c, int device, word bytes) {
+    device = device == CURRENT_DEVICE ? current_device() : device;
+    // A pool serves most of its requests from what it has, far faster than the card can be asked.
+    if (c->hook->handle == on_alloc_async && (!begun || pool_spare_bytes(device) >= bytes))
+        return false;
+    return meet_device(device) && free_bytes(device) < bytes + KEPT_FREE_BYTES && spill_has_room(bytes);
 }
 
 // PyTorch and CuPy answer a refusal by giving back their caches and asking again, except while a graph is
-// captured.
-static bool caller_retries(void) {
+// captured. PyTorch's cudaMallocAsync backend doesn't.
+static bool caller_retries(const call *c) {
     enum { NEAREST = 24 };
     word addresses[MAX_NATIVE];
     const word *places[MAX_NATIVE];
@@ -31,18 +36,17 @@ static bool caller_retries(void) {
     for (size_t i = 0; i < count && i < NEAREST; i++) {
         Dl_info found;
         if (dladdr((void *)addresses[i], &found) && found.dli_fname &&
-            (strstr(found.dli_fname, "/libc10_cuda") || strstr(found.dli_fname, "/cupy/cuda/memory")))
+            ((strstr(found.dli_fname, "/libc10_cuda") && c->hook->handle != on_alloc_async) ||
+             strstr(found.dli_fname, "/cupy/cuda/memory")))
             return true;
     }
     return false;
 }
 
-static int create_on_host(const call *c) {
+static int create_on_node(const call *c, int node) {
     struct allocation_properties properties = *(struct allocation_properties *)c->arg[2];
-    int node = 0;
-    DRIVER(cuDeviceGetAttribute, (word)&node, DEVICE_HOST_NODE, properties.where.device);
     properties.where.location = LOCATION_HOST_NODE;
-    properties.where.device = node < 0 ? 0 : node;
+    properties.where.device = node;
     properties.flags = 0;
     if (DRIVER(cuMemCreate, c->arg[0], c->arg[1], (word)&properties, c->arg[3]) == 0)
         return 0;
@@ -50,17 +54,31 @@ static int create_on_host(const call *c) {
     return DRIVER(cuMemCreate, c->arg[0], c->arg[1], (word)&properties, c->arg[3]);
 }
 
-// Returns what was spilled under an id, or 0, and forgets it.
-static word forget(word id) {
-    if (!begun)
-        return 0;
-    pthread_mutex_lock(&lock);
-    word bytes = table_get(&spilled, id);
-    if (bytes)
-        table_remove(&spilled, id);
-    pthread_mutex_unlock(&lock);
-    spill_give_back(bytes);
-    return bytes;
+// Tries the NUMA node nearest the device first.
+static int create_on_host(const call *c) {
+    int nearest = 0;
+    DRIVER(cuDeviceGetAttribute, (word)&nearest, DEVICE_HOST_NODE, ((struct placement *)c->arg[2])->device);
+    int result = create_on_node(c, nearest < 0 ? 0 : nearest);
+    for (int node = 0; result != 0 && node < MOST_NODES; node++)
+        result = create_on_node(c, node);
+    return result;
+}
+
+// The lock is held.
+static void forget(word id) {
+    spill_give_back(table_get(&sizes, id));
+    table_remove(&sizes, id);
+    table_remove(&contexts, id);
+    table_remove(&references, id);
+}
+
+// The lock is held.
+static void refer(word handle, int change) {
+    word count = table_get(&references, handle);
+    if (count && count + change == 0)
+        forget(handle);
+    else if (count)
+        table_put(&references, handle, count + change);
 }
 
 static word id_made(const call *c) {
@@ -70,13 +88,11 @@ static word id_made(const call *c) {
 void spill(call *c, word bytes) {
     // An expandable segment asks a page at a time, so PyTorch's refusal is spent only once it has its tensor.
     bool by_pages = c->hook->handle == on_virtual_create;
-    if (c->result == 0) {
-        forget(id_made(c)); // one whose context ended
+    if (c->result == 0)
         refused_once &= by_pages;
-    }
     if (c->result != ERROR_OUT_OF_MEMORY)
         return;
-    if (!refused_once && caller_retries()) {
+    if (!refused_once && caller_retries(c)) {
         refused_once = true;
         return;
     }
@@ -93,8 +109,10 @@ void spill(call *c, word bytes) {
     }
     if (pitched)
         *(word *)c->arg[1] = pitch;
+    word context = current_context();
     pthread_mutex_lock(&lock);
-    table_put(&spilled, id_made(c), bytes);
+    table_put(&sizes, id_made(c), bytes);
+    table_put(by_pages ? &references : &contexts, id_made(c), by_pages ? 1 : context);
     pthread_mutex_unlock(&lock);
     begun = true;
     spill_announce();
@@ -104,18 +122,66 @@ void spill(call *c, word bytes) {
 }
 
 bool free_if_spilled(call *c) {
-    if (!forget(c->arg[0]))
+    word id = c->arg[0], previous;
+    if (!begun)
         return false;
-    LOG(FREE, 0, .id = c->arg[0], .launches = launches_so_far());
-    DRIVER(cuCtxSynchronize, 0); // a kernel may still be using it
-    c->result = DRIVER(cuMemFreeHost, c->arg[0]);
+    pthread_mutex_lock(&lock);
+    word bytes = table_get(&sizes, id), context = table_get(&contexts, id);
+    // Waiting for the device would end a graph's capture, so the memory then stays until its context goes.
+    bool frees = bytes && !captures_open;
+    if (frees)
+        forget(id);
+    pthread_mutex_unlock(&lock);
+    if (!bytes)
+        return false;
+    LOG(FREE, 0, .id = id, .launches = launches_so_far());
+    c->result = 0;
+    if (frees) {
+        bool pushed = DRIVER(cuCtxPushCurrent_v2, context) == 0;
+        DRIVER(cuCtxSynchronize, 0); // a kernel may still be using it
+        c->result = DRIVER(cuMemFreeHost, id);
+        if (pushed)
+            DRIVER(cuCtxPopCurrent_v2, (word)&previous);
+    }
     return true;
 }
 
-void spilled_handle_released(word id) { forget(id); }
+void spill_referred(word handle, int change, word mapped_at) {
+    if (!begun)
+        return;
+    pthread_mutex_lock(&lock);
+    if (mapped_at && table_get(&references, handle))
+        table_put(&mappings, mapped_at, handle);
+    refer(handle, change);
+    pthread_mutex_unlock(&lock);
+}
+
+// In these two, a removal may move another entry into the slot.
+
+void spill_unmapped(word address, word bytes) {
+    if (!begun)
+        return;
+    pthread_mutex_lock(&lock);
+    for (size_t i = 0; i < mappings.capacity; i++)
+        while (mappings.slots[i][0] && mappings.slots[i][0] - address < bytes) {
+            refer(mappings.slots[i][1], -1);
+            table_remove(&mappings, mappings.slots[i][0]);
+        }
+    pthread_mutex_unlock(&lock);
+}
+
+void spill_context_ended(word context) {
+    if (!begun)
+        return;
+    pthread_mutex_lock(&lock);
+    for (size_t i = 0; i < contexts.capacity; i++)
+        while (contexts.slots[i][0] && contexts.slots[i][1] == context)
+            forget(contexts.slots[i][0]);
+    pthread_mutex_unlock(&lock);
+}
 
 void forget_spills(void) {
     lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    spilled = (table){0};
+    sizes = contexts = references = mappings = (table){0};
     begun = false;
 }

@@ -13,8 +13,12 @@ static void record_created(const call *c) {
 static void record_imported(const call *c) {
     log_alloc(c, output(c, 0) | HANDLE_BIT, 0, KIND_IMPORTED, current_device());
 }
-static void record_retained(const call *c) { LOG(RETAIN, 0, .id = output(c, 0) | HANDLE_BIT); }
+static void record_retained(const call *c) {
+    spill_referred(output(c, 0) | HANDLE_BIT, 1, 0);
+    LOG(RETAIN, 0, .id = output(c, 0) | HANDLE_BIT);
+}
 static void record_mapped(const call *c) {
+    spill_referred(c->arg[3] | HANDLE_BIT, 1, c->arg[0]);
     LOG(MAP, 0, .address = c->arg[0], .bytes = c->arg[1], .id = c->arg[3] | HANDLE_BIT);
 }
 
@@ -28,8 +32,7 @@ void on_virtual_import(call *c) { allocate(c, NO_DEVICE, UNKNOWN, record_importe
 void on_virtual_retain(call *c) { allocate(c, NO_DEVICE, UNKNOWN, record_retained); }
 
 void on_virtual_release(call *c) {
-    if (spilling)
-        spilled_handle_released(c->arg[0] | HANDLE_BIT);
+    spill_referred(c->arg[0] | HANDLE_BIT, -1, 0);
     release(c, c->arg[0] | HANDLE_BIT);
 }
 
@@ -37,6 +40,7 @@ void on_map(call *c) { allocate(c, NO_DEVICE, UNKNOWN, record_mapped); }
 
 // The program owns the address range, so nobody can reuse it before this is logged.
 static void record_unmapped(const call *c) {
+    spill_unmapped(c->arg[0], c->arg[1]);
     LOG(UNMAP, 0, .address = c->arg[0], .bytes = c->arg[1], .launches = launches_so_far());
 }
 

@@ -120,9 +120,7 @@ func outOfMemory(s *Scope) (found []Finding) {
 // isTrial reports whether a failure was only for a convolution's workspace, and PyTorch went on to a plan that needs less.
 func (s *Scope) isTrial(f *ledger.Failure) bool {
 	outcome := s.outcomeOf(f)
-	return f.Cause == event.CauseTensor && (outcome == Recovered || outcome == RanOutAgain) && slices.ContainsFunc(s.Place(f.Stack).Frames(), func(frame callsite.Frame) bool {
-		return frame.Function == "at::native::run_conv_plan" || frame.Function == "at::native::generate_and_filter_plans"
-	})
+	return (outcome == Recovered || outcome == RanOutAgain) && s.ForConvolutionPlan(f)
 }
 
 func (s *Scope) explain(f *ledger.Failure) *OutOfMemory {

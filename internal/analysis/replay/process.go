@@ -8,6 +8,7 @@ import (
 	"github.com/gpumem/gpumem/internal/analysis/ledger"
 	"github.com/gpumem/gpumem/internal/analysis/roles"
 	"github.com/gpumem/gpumem/internal/trace/capture"
+	"github.com/gpumem/gpumem/internal/trace/event"
 )
 
 // Process is one stream's ledger, with the names of its stacks and what is known of its end.
@@ -62,6 +63,13 @@ func (p *Process) GotPast(f *ledger.Failure) bool {
 		return p.WentOn(f)
 	}
 	return f.Retried || p.LaunchesSince(f) >= max(min(f.Launches, manyLaunches), fewLaunches)
+}
+
+// ForConvolutionPlan reports whether a failure was for a workspace of cuDNN's. PyTorch then tries a plan that needs less.
+func (p *Process) ForConvolutionPlan(f *ledger.Failure) bool {
+	return f.Cause == event.CauseTensor && slices.ContainsFunc(p.Place(f.Stack).Frames(), func(frame callsite.Frame) bool {
+		return frame.Function == "at::native::run_conv_plan" || frame.Function == "at::native::generate_and_filter_plans"
+	})
 }
 
 // Whole reports whether the process's events are all there, to its end.

@@ -26,6 +26,13 @@ func (d Demand) TotalBytes() int64 {
 	return *cmp.Or(d.Account.LeaseBytes, d.Account.Device.TotalBytes, new(int64))
 }
 
+// RunningAtStartOf reports whether d's process was on other's device when other's began. It is true of d itself.
+func (d Demand) RunningAtStartOf(other Demand) bool {
+	a, b := d.Account, other.Account
+	sameDevice := a.Device.UUID == b.Device.UUID && a.Index() == b.Index()
+	return a == b || sameDevice && d.Process.Start <= other.Process.Start && d.Process.Time >= other.Process.Start
+}
+
 // Demands reads a run's requests, which no other replay keeps.
 func Demands(open Opener, keepStacks bool) (*Run, []Demand, error) {
 	collector := allocator.Collector{KeepStacks: keepStacks}

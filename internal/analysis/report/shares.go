@@ -13,7 +13,7 @@ import (
 // Profile divides one ledger among call stacks and hidden costs.
 type Profile struct {
 	PID, Index int
-	// Shares' LiveBytes are never negative, and sum to the ledger's known lines.
+	// Shares' LiveBytes are never negative, and sum to the ledger's known lines and an allocator's spilled segments.
 	Shares []Share
 }
 
@@ -75,7 +75,9 @@ func sharesOf(p *replay.Process, a *ledger.Account, e Entry) (shares []Share) {
 	}
 	lines := e.Lines
 	if t := e.Tensors; t != nil {
-		lines = SplitBuffers(lines, e.Moment, t.LiveBytes+t.CachedBytes)
+		m := e.Moment
+		m.Buffers += t.SpilledBytes // which of the tensors lie there isn't followed
+		lines = SplitBuffers(lines, m, t.LiveBytes+t.CachedBytes)
 	}
 	var rests []Share
 	for _, line := range lines {

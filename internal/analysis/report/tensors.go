@@ -15,6 +15,8 @@ type Tensors struct {
 	CachedBytes, LargestFreeBytes int64
 	// OutsideBytes is in buffers that aren't the allocator's.
 	OutsideBytes int64
+	// SpilledBytes is how much of the live and cached is in host memory.
+	SpilledBytes int64
 	PeakBytes    int64
 	// Outside names libraries, where it can, in place of lines.
 	Sites, Outside []replay.SiteSum
@@ -34,7 +36,7 @@ func tensorsOf(m ledger.Moment, buffers replay.Buffers, peakBytes int64) *Tensor
 	held := heldByAllocators(m, buffers.Where(replay.Buffer.IsSegment).Bytes())
 	spilled := buffers.OfKind(event.Spilled).Where(replay.Buffer.IsSegment).Bytes()
 	t := &Tensors{
-		LiveBytes: m.TensorBytes, LiveCount: int64(len(live)), PeakBytes: peakBytes,
+		LiveBytes: m.TensorBytes, LiveCount: int64(len(live)), PeakBytes: peakBytes, SpilledBytes: spilled,
 		CachedBytes: held - m.TensorBytes, LargestFreeBytes: buffers.LargestFree(), OutsideBytes: max(m.Buffers+spilled-held, 0),
 		Sites: live.BySite(), Outside: outside.BySite(), Roles: live.Roles(),
 	}

@@ -190,9 +190,7 @@ func (p *Process) rank() {
 func (p *Prediction) group() {
 	for _, starting := range p.Processes {
 		group := slices.DeleteFunc(slices.Clone(p.Processes), func(other *Process) bool {
-			a, b := starting.Account, other.Account
-			sameDevice := a.Device.UUID == b.Device.UUID && a.Index() == b.Index()
-			return other != starting && (!sameDevice || other.Process.Start > starting.Process.Start || other.Process.Time < starting.Process.Start)
+			return !other.RunningAtStartOf(starting.Demand)
 		})
 		p.groups, p.Shared = append(p.groups, group), p.Shared || len(group) > 1
 	}

@@ -2,28 +2,26 @@
 package vary
 
 import (
-	"cmp"
 	"errors"
 	"math"
-	"slices"
-	"sort"
 
-	"github.com/gpumem/gpumem/internal/analysis/allocator"
 	"github.com/gpumem/gpumem/internal/analysis/replay"
 )
 
 // MaxValue is far beyond any size that a program is given.
 const MaxValue = 1 << 40
 
-// ErrIgnored is for a program whose memory doesn't grow with the value.
+// ErrIgnored is for a program whose memory didn't grow from one trial to the next.
 var ErrIgnored = errors.New("its memory doesn't depend on the value")
 
 // Trial is one run of the program.
 type Trial struct {
 	Value, PeakBytes int64
-	// Ended is true if it was stopped once its memory was steady.
+	// Ended is true if it was stopped, once its memory was steady or it had run out.
 	Fits, Ended bool
-	Demands     []replay.Demand
+	// Trained is true if a backward pass was seen while it ran.
+	Trained bool
+	Demands []replay.Demand
 }
 
 // Limits are all that the program may take. They are in terms of the GPU that the trials run on.
@@ -118,78 +116,23 @@ func (s *search) next() (int64, error) {
 	}
 }
 
-// trends pairs the largest trial that fitted with the others, for each process. One that failed has only its first
-// requests, but they are the better guide, because the answer lies between the two.
-func (s *search) trends() (all []allocator.Trend, scenarios []allocator.Scenario) {
-	distance := func(t Trial) float64 {
-		if t.Value > s.low {
-			return 1 - float64(s.low)/float64(t.Value)
-		}
-		return 2 - float64(t.Value)/float64(s.low)
-	}
-	base := s.Trials[slices.IndexFunc(s.Trials, func(t Trial) bool { return t.Value == s.low })]
-	trials := slices.SortedFunc(slices.Values(s.Trials), func(a, b Trial) int { return cmp.Compare(distance(a), distance(b)) })
-	for i, d := range base.Demands {
-		var others []allocator.Sample
-		for _, t := range trials {
-			if t.Value != base.Value && i < len(t.Demands) {
-				others = append(others, allocator.Sample{Requests: t.Demands[i].Requests, Value: t.Value})
-			}
-		}
-		all = append(all, allocator.NewTrend(allocator.Sample{Requests: d.Requests, Value: base.Value}, others))
-		scenarios = append(scenarios, allocator.Scenario{Settings: d.RecordedSettings(), TotalBytes: d.TotalBytes()})
-	}
-	return all, scenarios
-}
-
-// predict returns the largest value that a replay fits, or MaxValue.
-func (s *search) predict(limit int64) int64 {
-	trends, scenarios := s.trends()
-	fails := func(value int64) bool {
-		var total int64
-		for i, trend := range trends {
-			scenario := scenarios[i]
-			if len(trends) == 1 { // several wouldn't give their caches back for each other
-				scenario.LimitBytes = limit
-			}
-			outcome := trend.At(value).Replay(scenario)
-			total += outcome.PeakBytes
-			if !outcome.Fits || total > limit {
-				return true
-			}
-		}
-		return false
-	}
-	fits := s.low
-	for fits < MaxValue && !fails(2*fits) {
-		fits *= 2
-	}
-	if fits >= MaxValue {
-		return MaxValue
-	}
-	return fits + int64(sort.Search(int(fits), func(more int) bool { return fails(fits + 1 + int64(more)) }))
-}
+// predict returns the largest value that fits by the model, or MaxValue.
+func (s *search) predict(limit int64) int64 { return s.model().largest(limit) }
 
 func (s *search) conclude() Result {
+	m := s.model()
 	s.Largest, s.Confirmed = s.low, s.TrialBytes >= s.TargetBytes
 	if !s.Confirmed {
-		s.Largest = s.predict(s.TargetBytes)
+		s.Largest = m.largest(s.TargetBytes)
 	}
-	trends, scenarios := s.trends()
-	least := func(value int64) (bytes int64) {
-		for i, trend := range trends {
-			bytes += trend.At(value).Replay(scenarios[i]).LeastBytes
-		}
-		return bytes
-	}
-	for i, trend := range trends {
-		s.NeedBytes += trend.At(s.Largest).Need(scenarios[i], allocator.Quick).Bytes
-	}
-	s.NeedBytes = min(s.NeedBytes, s.TargetBytes) // it fits there, even if it wouldn't in a little more
-	half, whole, double := least(s.Largest/2), least(s.Largest), least(2*s.Largest)
-	s.UnitBytes = float64(whole-half) / float64(s.Largest-s.Largest/2)
-	if linear := float64(double-whole) < 1.05*s.UnitBytes*float64(s.Largest); linear {
-		s.FixedBytes = new(whole - int64(s.UnitBytes*float64(s.Largest)))
+	s.NeedBytes = min(m.need(s.Largest), s.TargetBytes) // it fits there, even if it wouldn't in a little more
+	slope := func(from, to int64) float64 { return float64(m.least(to)-m.least(from)) / float64(to-from) }
+	// Below the largest value, the peak may lie in another part of the program.
+	s.UnitBytes = slope(s.Largest, 2*s.Largest)
+	if linear := slope(2*s.Largest, 4*s.Largest) <= 1.05*s.UnitBytes; linear {
+		s.FixedBytes = new(m.least(s.Largest) - int64(s.UnitBytes*float64(s.Largest)))
+	} else {
+		s.UnitBytes = slope(s.Largest/2, s.Largest+s.Largest/2)
 	}
 	return s.Result
 }

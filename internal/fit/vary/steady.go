@@ -20,11 +20,14 @@ type rise struct {
 	busy         time.Duration
 	seenAt       time.Time
 	seenLaunches int64
+	// activeAt is when it last rose or launched.
+	activeAt time.Time
 }
 
-// steady reports whether every process that uses a GPU has shown all that it needs.
+// steady reports whether every process that is working on a GPU has shown all that it needs, and there is one.
 func (s steadiness) steady(run *replay.Run, now time.Time) bool {
-	all := true
+	const idle = 5 * time.Second
+	all, some := true, false
 	for _, p := range run.Processes {
 		if !p.UsedGPU() || p.Stream.Ended {
 			continue
@@ -36,11 +39,13 @@ func (s steadiness) steady(run *replay.Run, now time.Time) bool {
 		}
 		// A few metrics a step are no rise.
 		if last := s[p.Stream.Name]; last == nil || bytes > last.bytes+last.bytes/1000 || p.Flow.Passes == 0 && isGrowing(p) {
-			s[p.Stream.Name] = &rise{bytes, p.Flow.Passes, p.Launches(), 0, now, p.Launches()}
+			s[p.Stream.Name] = &rise{bytes, p.Flow.Passes, p.Launches(), 0, now, p.Launches(), now}
 		}
-		all = s[p.Stream.Name].isOver(p, now) && all
+		r := s[p.Stream.Name]
+		over := r.isOver(p, now)
+		all, some = all && (over || p.Flow.Passes == 0 && now.Sub(r.activeAt) > idle), some || over
 	}
-	return all && len(s) > 0
+	return all && some
 }
 
 func (r *rise) isOver(p *replay.Process, now time.Time) bool {
@@ -51,11 +56,12 @@ func (r *rise) isOver(p *replay.Process, now time.Time) bool {
 	)
 	if p.Launches() > r.seenLaunches {
 		r.busy += min(now.Sub(r.seenAt), 2*interval)
+		r.activeAt = now
 	}
 	r.seenAt, r.seenLaunches = now, p.Launches()
 	switch flow := &p.Flow; {
 	case flow.Passes == 0:
-		return r.busy >= quiet && p.Launches() >= max(2*r.launches, fewLaunches) && !buildsGraph(p)
+		return r.busy >= quiet && p.Launches() >= max(2*r.launches, fewLaunches) && !buildsGraph(p) && !isAboutToTrain(p)
 	case flow.Updates == 0:
 		return flow.Passes > mostAccumulation && flow.Passes > r.passes+1
 	default:
@@ -67,6 +73,18 @@ func (r *rise) isOver(p *replay.Process, now time.Time) bool {
 // buildsGraph reports whether a backward pass may be yet to come, as after a slow compilation.
 func buildsGraph(p *replay.Process) bool {
 	return slices.ContainsFunc(p.Flow.Statements, func(s *iterations.Statement) bool { return s.Graph && s.Visits < 3 })
+}
+
+// isAboutToTrain reports whether the process is within a function that trains, as Trainer and Lightning are when they evaluate first.
+func isAboutToTrain(p *replay.Process) bool {
+	if s := p.Flow.Statement(p.Flow.Current); s != nil {
+		for id := range p.StackOf(s.Stack).Python() {
+			if name := p.PythonFrames[id].Function; name == "train" || name == "fit" {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // isGrowing looks for what may yet pass an early peak, as a KV cache passes the prompt's.

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -64,6 +65,7 @@ func (r Runner) Run(ctx context.Context, value int64) (Trial, error) {
 	}
 	cmd := exec.Command(r.Program, args...)
 	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), marker), output, output
+	detach(cmd)
 	err = cmd.Start()
 	if err != nil {
 		return Trial{}, err
@@ -73,45 +75,59 @@ func (r Runner) Run(ctx context.Context, value int64) (Trial, error) {
 		_ = cmd.Wait() // its state says how it ended
 		close(exited)
 	}()
-	trial := Trial{Value: value, Ended: r.await(ctx, capture, exited)}
-	end(marker)
+	trial := Trial{Value: value}
+	r.await(ctx, &trial, capture, exited)
+	end(marker, cmd.Process.Pid)
 	<-exited
 	if ctx.Err() != nil {
 		return trial, context.Cause(ctx)
 	}
-	return judge(trial, capture, cmd.ProcessState.ExitCode(), output.Name())
+	err = trial.judge(capture, r.LimitBytes)
+	switch status := cmd.ProcessState.ExitCode(); {
+	case !trial.Fits:
+		return trial, nil
+	case status != 0 && !trial.Ended:
+		return trial, &Failed{value, status, lastLines(output.Name())}
+	case len(trial.Demands) == 0:
+		return trial, cmp.Or(err, errors.New("the command wasn't seen to use a GPU"))
+	}
+	return trial, nil
 }
 
-// await returns true if the trial's memory became steady before it ended.
-func (r Runner) await(ctx context.Context, capture string, exited <-chan struct{}) bool {
-	const patience = 5 * time.Second
-	follower, watch := replay.Follow(capture, patience), steadiness{}
-	for ticks := time.Tick(interval); ; {
+// await returns when a trial ends, is steady, or has gone over and is still running, as one that retries or hangs is.
+func (r Runner) await(ctx context.Context, trial *Trial, capture string, exited <-chan struct{}) {
+	const patience, ticksOver = 5 * time.Second, 8
+	follower, watch, over := replay.Follow(capture, patience), steadiness{}, 0
+	for ticks := time.Tick(interval); !trial.Ended; {
 		select {
 		case <-exited:
-			return false
+			return
 		case <-ctx.Done():
-			return false
+			return
 		case now := <-ticks:
-			if r.Whole {
+			run, err := follower.Next()
+			if err != nil || !run.Live { // there is no capture while the trial waits for its lease
 				continue
 			}
-			// There is no capture while the trial waits for its lease.
-			if run, err := follower.Next(); err == nil && run.Live && watch.steady(run, now) {
-				return true
+			over++
+			if !slices.ContainsFunc(run.Processes, func(p *replay.Process) bool { return wentOver(p, r.LimitBytes) }) {
+				over = 0
 			}
+			trial.Ended = over > ticksOver || over == 0 && !r.Whole && watch.steady(run, now)
+			trial.Trained = slices.ContainsFunc(run.Processes, func(p *replay.Process) bool { return p.Flow.Passes > 0 })
 		}
 	}
 }
 
-// end stops every process that has a trial's marker in its environment, whatever group or session it has moved to.
-func end(marker string) {
+// end stops every process that is in a trial's session, or has its marker in its environment.
+func end(marker string, session int) {
 	const grace, giveUp = 5 * time.Second, 30 * time.Second
 	system, warned := host.At(""), map[int]bool{}
 	for start, left := time.Now(), true; left && time.Since(start) < giveUp; time.Sleep(20 * time.Millisecond) {
 		left = false
 		for _, pid := range system.PIDs() {
-			if !system.HasInEnvironment(pid, marker+"\x00") {
+			stat, err := system.Stat(pid)
+			if err != nil || stat.Session != session && !system.HasInEnvironment(pid, marker+"\x00") {
 				continue
 			}
 			left = true
@@ -125,30 +141,6 @@ func end(marker string) {
 			_ = process.Release()
 		}
 	}
-}
-
-func judge(trial Trial, capture string, status int, outputPath string) (Trial, error) {
-	var demands []replay.Demand
-	var err error
-	if open := replay.File(capture); open != nil {
-		_, demands, err = replay.Demands(open, true)
-	}
-	trial.Fits = true
-	for _, d := range demands {
-		if d.Account.HadContext || d.Died {
-			trial.Demands, trial.Fits = append(trial.Demands, d), trial.Fits && !d.Died
-			trial.PeakBytes += d.Process.PeakOf(d.Account).Total()
-		}
-	}
-	switch {
-	case !trial.Fits:
-		return trial, nil
-	case status != 0 && !trial.Ended:
-		return trial, &Failed{trial.Value, status, lastLines(outputPath)}
-	case len(trial.Demands) == 0:
-		return trial, cmp.Or(err, errors.New("the command wasn't seen to use a GPU"))
-	}
-	return trial, nil
 }
 
 func lastLines(path string) string {

@@ -41,8 +41,11 @@ func FitVaried(style Style, v Varied) []byte {
 		p.paragraph("  ", "That is a prediction, and unconfirmed, because this GPU has too little free to try it.")
 	}
 	how := "Each ran to its end."
-	if slices.ContainsFunc(v.Trials, func(t vary.Trial) bool { return t.Ended }) {
+	if slices.ContainsFunc(v.Trials, func(t vary.Trial) bool { return t.Ended && t.Fits }) {
 		how = "They were ended once their memory was steady. If evaluation or the longest batch comes late, add --whole."
+		if first := v.Trials[0]; first.Demands[0].Tensors > 0 && !first.Trained {
+			how = "They were ended once their memory was steady, and no backward pass had been seen. If training or the longest batch comes later, add --whole."
+		}
 	}
 	p.paragraph("  ", fmt.Sprintf("It took %s. %s", size.Plural(len(v.Trials), "trial"), how))
 	return p.Bytes()

@@ -29,7 +29,11 @@ func (p *page) ledger(e report.Entry, full bool) {
 		switch t := e.Tensors; {
 		case !shown:
 		case l.Name == report.CauseBuffers && t != nil:
-			line(l.Name, l.Bytes, true, "")
+			spilled := ""
+			if t.SpilledBytes > 0 {
+				spilled = "the next two also include " + p.size(&t.SpilledBytes) + " that is spilled"
+			}
+			line(l.Name, l.Bytes, true, spilled)
 			line("  tensors", &t.LiveBytes, true, size.Count(t.LiveCount)+" live; their own peak was "+p.size(&t.PeakBytes))
 			line("  cached", &t.CachedBytes, false, "unused; the largest free block is "+p.size(&t.LargestFreeBytes))
 			line("  outside", &t.OutsideBytes, true, "not from PyTorch's allocator")

@@ -1,0 +1,93 @@
+package vary
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+
+	"github.com/gpumem/gpumem/internal/analysis/allocator"
+	"github.com/gpumem/gpumem/internal/sys/size"
+)
+
+// model extends the largest trial that fitted to other values.
+type model struct {
+	base Trial
+	// trends and scenarios go with the base's demands.
+	trends    []allocator.Trend
+	scenarios []allocator.Scenario
+	// unitBytes is set in their place if memory grows while no request does, as when the value counts layers.
+	unitBytes float64
+}
+
+// model pairs the base with the other trials, for each process. One that failed has only its first
+// requests, but they are the better guide, because the answer lies between the two.
+func (s *search) model() *model {
+	distance := func(t Trial) float64 {
+		if t.Value > s.low {
+			return 1 - float64(s.low)/float64(t.Value)
+		}
+		return 2 - float64(t.Value)/float64(s.low)
+	}
+	m := &model{base: s.Trials[slices.IndexFunc(s.Trials, func(t Trial) bool { return t.Value == s.low })]}
+	trials := slices.SortedFunc(slices.Values(s.Trials), func(a, b Trial) int { return cmp.Compare(distance(a), distance(b)) })
+	for i, d := range m.base.Demands {
+		var others []allocator.Sample
+		for _, t := range trials {
+			if t.Value != s.low && i < len(t.Demands) {
+				others = append(others, allocator.Sample{Requests: t.Demands[i].Requests, Value: t.Value})
+			}
+		}
+		m.trends = append(m.trends, allocator.NewTrend(allocator.Sample{Requests: d.Requests, Value: s.low}, others))
+		m.scenarios = append(m.scenarios, allocator.Scenario{Settings: d.RecordedSettings(), TotalBytes: d.TotalBytes()})
+	}
+	if at := slices.IndexFunc(trials, func(t Trial) bool { return t.Value < s.low }); at >= 0 {
+		rise := m.base.PeakBytes - trials[at].PeakBytes
+		if rise > 2*size.MiB && m.least(2*s.low) == m.least(s.low) {
+			m.unitBytes = float64(rise) / float64(s.low-trials[at].Value)
+		}
+	}
+	return m
+}
+
+// figure returns one of the replay's for the processes that ran together, or else extends the peaks.
+func (m *model) figure(value int64, of func(q *allocator.Requests, s allocator.Scenario, alone bool) int64) int64 {
+	if m.unitBytes > 0 {
+		return m.base.PeakBytes + int64(min(m.unitBytes*float64(value-m.base.Value), 1<<60))
+	}
+	return fullest(m.base.Demands, func(i int, alone bool) int64 { return of(m.trends[i].At(value), m.scenarios[i], alone) })
+}
+
+// least is the peak, were nothing cached.
+func (m *model) least(value int64) int64 {
+	return m.figure(value, func(q *allocator.Requests, s allocator.Scenario, _ bool) int64 { return q.Replay(s).LeastBytes })
+}
+
+func (m *model) need(value int64) int64 {
+	return m.figure(value, func(q *allocator.Requests, s allocator.Scenario, _ bool) int64 {
+		return q.Need(s, allocator.Quick).Bytes
+	})
+}
+
+func (m *model) fits(value, limit int64) bool {
+	return limit >= m.figure(value, func(q *allocator.Requests, s allocator.Scenario, alone bool) int64 {
+		if alone { // several wouldn't give their caches back for each other
+			s.LimitBytes = limit
+		}
+		if outcome := q.Replay(s); outcome.Fits {
+			return outcome.PeakBytes
+		}
+		return limit + 1
+	})
+}
+
+// largest returns MaxValue if every value fits.
+func (m *model) largest(limit int64) int64 {
+	fits := m.base.Value
+	for fits < MaxValue && m.fits(2*fits, limit) {
+		fits *= 2
+	}
+	if fits >= MaxValue {
+		return MaxValue
+	}
+	return fits + int64(sort.Search(int(fits), func(more int) bool { return !m.fits(fits+1+int64(more), limit) }))
+}
