@@ -24,7 +24,7 @@ linters:
             - github.com/gpumem/gpumem/internal/sys
           deny: *the-rest
         trace:
-          files: ["**/internal/trace/**", "**/agent/*.go", "!**/eventtest/**", "!$test"]
+          files: ["**/internal/trace/**", "**/agent/*.go", "!**/eventtest/**", "!**/snapshottest/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/gpumem/gpumem/internal/sys
@@ -40,7 +40,9 @@ linters:
             - github.com/gpumem/gpumem/internal/sys
             - github.com/gpumem/gpumem/internal/trace/capture
             - github.com/gpumem/gpumem/internal/trace/event
+            - github.com/gpumem/gpumem/internal/trace/oomlog
             - github.com/gpumem/gpumem/internal/trace/secret
+            - github.com/gpumem/gpumem/internal/trace/snapshot
             - github.com/gpumem/gpumem/internal/trace/spool
             - github.com/gpumem/gpumem/internal/trace/symbols
           deny: *the-rest

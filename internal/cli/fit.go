@@ -16,7 +16,6 @@ import (
 	"github.com/gpumem/gpumem/internal/fit/runs"
 	"github.com/gpumem/gpumem/internal/fit/verdict"
 	"github.com/gpumem/gpumem/internal/sys/size"
-	"github.com/gpumem/gpumem/internal/trace/capture"
 	"github.com/gpumem/gpumem/internal/view/render"
 	"github.com/gpumem/gpumem/kernel"
 )
@@ -39,6 +38,7 @@ func (a *app) fitCommand() *cobra.Command {
 		Long: `Given a capture from "gpumem trace", replay its requests, and give the least
 memory that the run needs under each of several settings of PyTorch's allocator.
 It needs no GPU. With no target, it names the smallest cards that would do.
+A PyTorch memory snapshot will do too.
 
 With --vary, run a command a few times, to find the largest batch or other value
 that fits this GPU, or the one that --gpu or --mem describes.
@@ -101,10 +101,10 @@ func (f *fitCommand) run(cmd *cobra.Command, files []string) error {
 	case len(files) == 0:
 		return errors.New("name a capture, a compiler log, a cubin or a built program, or - for standard input")
 	}
-	input, captures := io.Reader(os.Stdin), slices.ContainsFunc(files, capture.IsCapture)
+	input, captures := io.Reader(os.Stdin), slices.ContainsFunc(files, holdsRun)
 	if slices.Contains(files, "-") {
 		buffered := bufio.NewReader(os.Stdin)
-		captures = capture.Begins(buffered) || captures
+		captures = beginsRun(buffered) || captures
 		// A file is read in place, and only a pipe through the buffer.
 		if _, err := os.Stdin.Seek(-int64(buffered.Buffered()), io.SeekCurrent); err != nil {
 			input = buffered

@@ -28,7 +28,7 @@ func refuseFlags(cmd *cobra.Command, names []string, reason string) error {
 	return nil
 }
 
-func (f *fitCommand) runCapture(cmd *cobra.Command, path string, input io.Reader) error {
+func (f *fitCommand) runCapture(cmd *cobra.Command, path string, stdin io.Reader) error {
 	err := refuseFlags(cmd, kernelFlags, "is for kernels. For a capture, give --gpu NAME or --mem SIZE")
 	if err != nil {
 		return err
@@ -44,12 +44,12 @@ func (f *fitCommand) runCapture(cmd *cobra.Command, path string, input io.Reader
 	if err != nil {
 		return err
 	}
-	run, demands, err := replay.Demands(func(watch ledger.Watch) (*replay.Run, error) {
-		if path == "-" {
-			return replay.Read(input, watch)
-		}
-		return f.replay(path, watch)
-	}, false)
+	in, err := openInput(path, stdin)
+	if err != nil {
+		return err
+	}
+	defer in.close()
+	run, demands, err := replay.Demands(func(watch ledger.Watch) (*replay.Run, error) { return f.replay(in, watch) }, false)
 	if err != nil {
 		return err
 	}

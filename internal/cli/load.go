@@ -12,7 +12,6 @@ import (
 	"github.com/gpumem/gpumem/internal/analysis/ledger"
 	"github.com/gpumem/gpumem/internal/analysis/replay"
 	"github.com/gpumem/gpumem/internal/analysis/report"
-	"github.com/gpumem/gpumem/internal/trace/recorder"
 	"github.com/gpumem/gpumem/internal/trace/spool"
 	"github.com/gpumem/gpumem/internal/view/words"
 )
@@ -22,9 +21,14 @@ func atFlag(cmd *cobra.Command, at *string, standard string) {
 	completeWith(cmd, "at", append([]string{replay.AtPeak, replay.AtExit, replay.AtOOM, replay.AtTensors}, ledger.PhaseMoments...)...)
 }
 
-// load replays a capture file, or standard input, and reports on one moment.
+// load replays a capture or a snapshot, and reports on one moment.
 func (a *app) load(from source, at string) (*words.Report, error) {
-	run, err := a.replay(from.path, replay.WatchFor(at))
+	in, err := openInput(from.path, os.Stdin)
+	if err != nil {
+		return nil, err
+	}
+	defer in.close()
+	run, err := a.replay(in, replay.WatchFor(at))
 	if err != nil {
 		return nil, err
 	}
@@ -33,17 +37,6 @@ func (a *app) load(from source, at string) (*words.Report, error) {
 		return nil, err
 	}
 	return words.Describe(from.narrow(r)), nil
-}
-
-func (a *app) replay(path string, watch ledger.Watch) (*replay.Run, error) {
-	defer a.progress("reading " + path + "...")()
-	if path == "-" {
-		return replay.Read(os.Stdin, watch)
-	}
-	if err := recorder.Repair(path, replay.Model(ledger.Watch{})); err != nil {
-		a.say(fmt.Sprintf("%s can't be completed: %v", path, err))
-	}
-	return replay.Open(path, watch)
 }
 
 // source is the capture that an argument names. pid is 0 unless it names a running traced process.

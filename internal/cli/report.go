@@ -32,16 +32,19 @@ func (a *app) reportCommand() *cobra.Command {
 	r := &reportCommand{app: a}
 	cmd := &cobra.Command{
 		Use:   "report FILE|PID",
-		Short: "Show a capture's findings and its ledger",
+		Short: "Explain a capture, a PyTorch snapshot or an out-of-memory message",
 		Long: `Show what a traced program held at one moment, by cause and by call site, and
 the findings from its whole run. A FILE is shown at its peak. A PID is a running
 traced process, shown as it is now. The exit status is 1 if a gate fails.
+
+FILE may also be a PyTorch memory snapshot, or a log that holds an out-of-memory
+message. It may be gzipped, and - is standard input.
 
 The html format is one page for a browser, with a timeline, a flame graph and an
 address map. pprof is a heap profile, and perfetto a trace. With no -o, these three
 go to standard output, or to a file named after FILE if that is a terminal.`,
 		Example: "  gpumem report train.gpumem --format html -o train.html\n  gpumem report train.gpumem --fail-on oom,growth --max-peak 40GiB",
-		Args:    takes(1, `one capture from "gpumem trace", or a PID`),
+		Args:    takes(1, `one capture from "gpumem trace", a snapshot, a log or a PID`),
 		RunE:    r.run,
 	}
 	atFlag(cmd, &r.at, replay.AtPeak)
@@ -85,6 +88,9 @@ func (r *reportCommand) run(cmd *cobra.Command, args []string) error {
 	if r.output != "" && capture.IsCapture(r.output) {
 		return fmt.Errorf("%s is a capture, and -o would overwrite it: choose another name", r.output)
 	}
+	if sameFile(r.output, args[0]) {
+		return fmt.Errorf("-o would overwrite %s: choose another name", args[0])
+	}
 	from, err := sourceOf(args[0])
 	if err != nil {
 		return err
@@ -103,6 +109,12 @@ func (r *reportCommand) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	return r.gate(result)
+}
+
+func sameFile(a, b string) bool {
+	first, err := os.Stat(a)
+	second, otherErr := os.Stat(b)
+	return err == nil && otherErr == nil && os.SameFile(first, second) && first.Mode().IsRegular()
 }
 
 func (r *reportCommand) save(write document, announce bool) error {

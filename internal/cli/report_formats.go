@@ -59,13 +59,21 @@ func ready(content []byte) document {
 
 // render replays a capture once, for the chosen format.
 func (r *reportCommand) render(source source) (*report.Report, document, error) {
+	in, err := openInput(source.path, os.Stdin)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer in.close()
+	if !in.isRun() {
+		return r.renderLog(in)
+	}
 	watch := replay.WatchFor(r.at)
 	var past *history.History
 	if limits, wanted := map[string]history.Limits{"html": webpage.Limits, "perfetto": perfetto.Limits}[r.format]; wanted {
 		past = history.New(limits)
 		watch.Observer = past
 	}
-	run, err := r.replay(source.path, watch)
+	run, err := r.replay(in, watch)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -90,9 +98,13 @@ func (r *reportCommand) render(source source) (*report.Report, document, error) 
 	case "perfetto":
 		return result, ready(perfetto.Write(described, timeline.Processes(run, past, r.at))), nil
 	}
+	return result, func(out io.Writer) error { return render.Report(out, r.textStyle(), described, r.all) }, nil
+}
+
+func (r *reportCommand) textStyle() render.Style {
 	style := r.style(os.Stdout)
 	style.Color = style.Color && r.output == ""
-	return result, func(out io.Writer) error { return render.Report(out, style, described, r.all) }, nil
+	return style
 }
 
 // nextCommand suggests the page, which opens at the moment that a summary shows.

@@ -40,6 +40,7 @@ enum event {
     EVENT_SURVEY = 34,
     EVENT_HOLDER = 35,
     EVENT_SPILL = 36,
+    EVENT_EARLIER = 37,
 };
 
 enum kind {
@@ -75,6 +76,7 @@ enum cause {
 enum api {
     API_CUDA = 1,
     API_OPENCL = 2,
+    API_UNSEEN = 3,
 };
 
 enum allocator {
@@ -195,3 +197,5 @@ struct HOLDER_fields { uint64_t address, graph_nodes, cycle; };
 #define HOLDER_unknown UINT64_MAX, UINT64_MAX, UINT64_MAX
 struct SPILL_fields { uint64_t bytes; };
 #define SPILL_unknown UINT64_MAX
+struct EARLIER_fields { uint64_t listed; };
+#define EARLIER_unknown UINT64_MAX

@@ -314,6 +314,7 @@ func (c *Collector) Finish(p *ledger.Process, a *ledger.Account, fatal *ledger.F
 	if g.Tensors == 0 {
 		g.buffersAlone(p, fatal)
 	}
+	g.Thinned = g.Thinned || p.BeganLate() && g.Tensors > 0
 	g.nameStacks(&p.Table)
 	return &g.Requests
 }

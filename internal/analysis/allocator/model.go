@@ -2,7 +2,6 @@ package allocator
 
 import (
 	"cmp"
-	"math"
 
 	"github.com/gpumem/gpumem/internal/sys/size"
 )
@@ -66,8 +65,6 @@ func newModel(sources []Source, settings Settings, d driver) *model {
 
 func (m *model) largeSegment() int64 { return cmp.Or(m.LargeSegmentBytes, defaultLargeBytes) }
 
-func (m *model) maxSplit() int64 { return cmp.Or(m.MaxSplitBytes, math.MaxInt64) }
-
 func (m *model) collects() bool { return m.GarbageThreshold > 0 && m.allowedBytes > 0 }
 
 // allocate returns nil if there is no room.
@@ -84,7 +81,7 @@ func (m *model) allocate(source int, requested int64) *block {
 		return nil
 	}
 	b.used = true
-	if rest := b.bytes - bytes; (a.small || m.Expandable) && rest >= leastBlock || bytes < m.maxSplit() && rest > smallBytes {
+	if m.splits(bytes, b.bytes-bytes, m.Expandable) {
 		m.cache(b.cut(bytes, m.newBlock()))
 	}
 	return b

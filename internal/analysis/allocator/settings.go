@@ -1,9 +1,11 @@
 package allocator
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"math/bits"
 	"regexp"
 	"slices"
@@ -163,5 +165,21 @@ func (s *Settings) round(bytes int64) int64 {
 	}
 	return roundUp(max(bytes, 1), leastBlock)
 }
+
+// BlockBytes returns what a request is given from a free block of some size, or from an expandable segment if that is 0.
+func (s *Settings) BlockBytes(requested, room int64) int64 {
+	bytes := s.round(requested)
+	if room <= bytes || s.splits(bytes, room-bytes, false) {
+		return bytes
+	}
+	return room
+}
+
+// splits reports whether what a rounded request leaves of a block is worth keeping apart.
+func (s *Settings) splits(bytes, rest int64, expandable bool) bool {
+	return (bytes <= smallBytes || expandable) && rest >= leastBlock || bytes < s.maxSplit() && rest > smallBytes
+}
+
+func (s *Settings) maxSplit() int64 { return cmp.Or(s.MaxSplitBytes, math.MaxInt64) }
 
 func roundUp(n, unit int64) int64 { return (n + unit - 1) / unit * unit }

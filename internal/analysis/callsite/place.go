@@ -84,6 +84,20 @@ func (r *Resolver) Place(stack uint32) *Place {
 	return place
 }
 
+// PlaceOf returns that of a traceback, whose frames are outermost first, or nil if it has none.
+func PlaceOf(frames []PythonFrame) *Place {
+	if len(frames) == 0 {
+		return nil
+	}
+	table := NewTable()
+	var ids []uint64
+	for i, f := range slices.Backward(frames) {
+		ids, table.PythonFrames[uint64(i)] = append(ids, uint64(i)), f
+	}
+	table.Stacks[1] = new(NewStack(nil, ids, NoLibrary))
+	return NewResolver(&table, nil).Place(1)
+}
+
 // AllocatorPlace returns the place of PyTorch's segments, which has no stack.
 func (r *Resolver) AllocatorPlace() *Place {
 	if r.allocator == nil {

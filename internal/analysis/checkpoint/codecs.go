@@ -74,6 +74,7 @@ func codecs() []codec {
 		alike(func(m *ledger.Torch) *torch { return (*torch)(m) }),
 		alike(func(m *ledger.Lifetimes) *lifetimes { return (*lifetimes)(m) }),
 		alike(func(m *ledger.Batch) *batch { return (*batch)(m) }),
+		alike(func(m *ledger.Earlier) *earlier { return (*earlier)(m) }),
 		alike(func(m *ledger.Holders) *holders { return (*holders)(m) }),
 		alike(func(m *ledger.Holding) *holding { return (*holding)(m) }),
 		alike(func(m *iterations.Statement) *statement { return (*statement)(m) }),

@@ -46,6 +46,7 @@ type process struct {
 	Holders         ledger.Holders   `json:",omitzero"`
 	Lifetimes       ledger.Lifetimes `json:",omitzero"`
 	SpillLimitBytes int64            `json:",omitzero"`
+	Earlier         ledger.Earlier   `json:",omitzero"`
 }
 
 type torch struct {

@@ -36,6 +36,12 @@ type statement struct {
 	Pass                                                     int64
 	GradKnown, Graph, Consumed                               bool
 	FirstBytes, RiseBytes, LargestBytes                      int64
+	LastBytes                                                int64 `json:",omitzero"`
+}
+
+type earlier struct {
+	Listing bool
+	Seq     int64
 }
 
 type position struct {

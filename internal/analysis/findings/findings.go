@@ -28,7 +28,9 @@ var Kinds = []Kind{KindOOM, KindOverflow, KindGrowth, KindLeak, KindNoGPUWork, K
 // Finding is one result of a check.
 type Finding struct {
 	Kind Kind
+	// PID is 0, and Rank nil, if it isn't known.
 	PID  int
+	Rank *int64
 	// Fatal marks the failure that a process didn't get past.
 	Fatal bool
 	// Seq is that of the moment that it is about, or 0 if it is about none.

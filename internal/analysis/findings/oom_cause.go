@@ -50,7 +50,7 @@ func (e *OutOfMemory) judge() {
 	}
 	exceeds := func(bytes *int64) bool { return e.RequestedBytes != nil && bytes != nil && *e.RequestedBytes > *bytes }
 	switch {
-	case exceeds(e.GPU.TotalBytes):
+	case exceeds(cmp.Or(e.GPU.TotalBytes, new(int64(largestCardBytes)))):
 		e.Cause = CauseSize
 	case exceeds(e.LimitBytes):
 		e.Cause = CauseLimit
@@ -133,7 +133,7 @@ func (e *OutOfMemory) largestObstacle() Cause {
 		return worst.cause
 	case e.Limit == Fraction && e.Tensors.Growth == nil && e.Tensors.ForwardBytes+e.Tensors.KVCacheBytes() == 0:
 		return CauseLimit // the program has no batch to shrink
-	case data == 0 && e.RequestedBytes != nil && e.RoomBytes != nil:
+	case data == 0 && e.RequestedBytes != nil && e.RoomBytes != nil && !e.GPU.Unseen():
 		return map[bool]Cause{true: CauseSize, false: CauseLimit}[e.Limit == Card]
 	case data == 0:
 		return ""

@@ -39,6 +39,7 @@ func (s *Scope) findTrends() (trends []trend) {
 		site := s.Account.Sites[key]
 		t := trend{key: key, statement: s.StatementOf(site), keptBytes: site.Rises[len(site.Rises)-1].Bytes}
 		switch {
+		case site.FirstSeq < s.Earlier.Seq && site.Visit == 0: // it was only listed
 		case isCollected(site) && 2*site.Collected > site.Count-site.LiveCount: // garbage, which is another check's
 		case t.statement == nil || t.statement.Native || site.Survival == nil && s.Flow.Late:
 			t.bytesPerIteration = rate(site, s.EndClock())
@@ -118,6 +119,10 @@ func (s *Scope) judgeSurvival(t *trend, survival *iterations.Survival, work []*l
 		leastRegrown = 1
 	}
 	if !k.Rising() || k.Rises() < leastRises || k.Last.Bytes <= 2*bound {
+		return
+	}
+	// What it keeps may only be taking the place of tensors from before the recording, as in a bounded buffer.
+	if s.BeganLate() && 2*(t.statement.LastBytes-t.statement.FirstBytes) < k.Last.Bytes-k.First.Bytes && !evaluation {
 		return
 	}
 	if runs := k.Last.Run - k.First.Run + 1; head.Within == iterations.Generation && k.Last.Pass == k.First.Pass {

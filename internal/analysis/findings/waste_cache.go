@@ -26,7 +26,8 @@ func excessCache(s *Scope) []Finding {
 	peak := s.PeakOf(s.Account)
 	e := &ExcessCache{ReservedBytes: peak.TensorReservedBytes, PeakBytes: s.tensorPeak()}
 	enough := func(bytes int64) bool { return bytes >= max(leastCacheBytes, e.PeakBytes/2) }
-	if !enough(e.ReservedBytes-e.PeakBytes) || s.died() {
+	// Before a late recording, tensors may have needed it all.
+	if !enough(e.ReservedBytes-e.PeakBytes) || s.died() || s.BeganLate() {
 		return nil
 	}
 	held := s.BuffersAt(s.Account, peak)

@@ -60,6 +60,20 @@ func phaseOfFrame(f callsite.PythonFrame) Phase {
 	return Other
 }
 
+// PhaseOf returns the one that a traceback ends in. Its frames are outermost first.
+func PhaseOf(frames []callsite.PythonFrame) Phase {
+	table, ids := callsite.NewTable(), make([]uint64, len(frames))
+	for i, f := range frames {
+		ids[i], table.PythonFrames[uint64(i)] = uint64(i), f
+	}
+	var s Statement
+	(&Tracker{framePhases: map[uint64]Phase{}}).readFrames(&table, ids, &s)
+	if s.Within != Other && s.Phase != Backward && s.Phase != Optimizer {
+		return s.Within
+	}
+	return s.Phase
+}
+
 func (t *Tracker) phaseOf(table *callsite.Table, id uint64) Phase {
 	const maxCached = 1 << 14
 	phase, known := t.framePhases[id]

@@ -52,6 +52,8 @@ type Statement struct {
 	// FirstBytes is what tensors took at its first visit, RiseBytes the most that a visit has added to them,
 	// and LargestBytes its largest tensor.
 	FirstBytes, RiseBytes, LargestBytes int64
+	// LastBytes is what tensors took at its latest visit.
+	LastBytes int64
 }
 
 // Tracker follows one process. Its zero value is ready.
@@ -167,7 +169,7 @@ func (t *Tracker) visit(id ID, s *Statement, r Request) {
 	if s.Visits == 0 {
 		s.FirstClock, s.FirstBytes = r.Clock, r.TensorBytes
 	}
-	s.Visits++
+	s.Visits, s.LastBytes = s.Visits+1, r.TensorBytes
 	if s.IsAutograd() {
 		// Given its own gradient, backward() makes no tensor on the thread that calls it.
 		if caller := t.Statement(t.Current); caller != nil && t.Phase != Backward {

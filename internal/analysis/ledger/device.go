@@ -24,7 +24,12 @@ type Device struct {
 }
 
 // Modelled reports whether the device is NVIDIA's, whose pages and stack pool are known.
-func (d Device) Modelled() bool { return d.API != event.APIOpenCL || d.Capability != 0 }
+func (d Device) Modelled() bool {
+	return !d.Unseen() && (d.API != event.APIOpenCL || d.Capability != 0)
+}
+
+// Unseen reports whether nothing is known of the device but an allocator's own records.
+func (d Device) Unseen() bool { return d.API == event.APIUnseen }
 
 // AccountSet holds a process's accounts, one for each GPU.
 type AccountSet struct {

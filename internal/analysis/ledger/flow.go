@@ -24,6 +24,9 @@ func (p *Process) followSite(a *Account, s *Site, b *Buffer) {
 			s.Statement = p.Flow.Find(&p.Table, b.Stack, b.IsTensor())
 		}
 	}
+	if p.Earlier.Listing {
+		return
+	}
 	bytes := b.Bytes
 	if !b.IsTensor() {
 		bytes = 0

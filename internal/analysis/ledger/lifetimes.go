@@ -56,7 +56,7 @@ func (p *Process) madeInBackward(site *Site, b *Buffer) bool {
 }
 
 func (p *Process) noteBirth(site *Site, b *Buffer) {
-	if !b.IsTensor() {
+	if !b.IsTensor() || p.Earlier.Listing {
 		return
 	}
 	l := &p.Lifetimes

@@ -27,6 +27,7 @@ type Process struct {
 	Torch     Torch
 	Holders   Holders
 	Lifetimes Lifetimes
+	Earlier   Earlier
 	// SpillLimitBytes is 0 unless the process ran under --spill.
 	SpillLimitBytes int64
 	// Guard is nil unless the process ran under --guard.
@@ -131,6 +132,8 @@ func (p *Process) apply(e *event.Event) {
 		p.settings(e)
 	case event.Autograd:
 		p.autograd(e)
+	case event.Earlier:
+		p.earlier(e.Earlier())
 	case event.Spill:
 		p.SpillLimitBytes = e.Spill().Bytes()
 	case event.Precision:

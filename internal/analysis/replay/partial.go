@@ -9,7 +9,7 @@ import (
 
 // Partial reports whether some of the run wasn't seen, or is yet to come.
 func (r *Run) Partial() bool {
-	if r.Live || r.Damage != nil {
+	if r.Live || r.Damage != nil || r.Import != nil && r.Import.Gaps {
 		return true
 	}
 	if end := r.End; end != nil {

@@ -52,7 +52,8 @@ func (p *Process) failed() bool {
 	if status == nil && p.Stream.Ended && p.end != nil {
 		status = p.end.Status
 	}
-	return status != nil && *status != 0
+	// A snapshot has no status, and is often written by a handler.
+	return status != nil && *status != 0 || slices.ContainsFunc(p.Devices(), func(a *ledger.Account) bool { return a.Device.Unseen() })
 }
 
 // GotPast reports whether a process got over a failure. One that then failed may only have been cleaning up,

@@ -21,7 +21,7 @@ type Diff struct {
 	// Sites holds those that changed, most first. Under PyTorch they are the tensors'.
 	Sites []Change
 
-	partial bool
+	partial, snapshots bool
 }
 
 // Change is one figure on both sides. A nil figure is unknown.
@@ -44,6 +44,7 @@ func Compare(before, after *Report) Diff {
 		return Change{name, total(before, figure), total(after, figure)}
 	}
 	d := Diff{At: after.At, partial: before.Partial || after.Partial, Total: both("total", func(e Entry) *int64 { return e.DriverBytes })}
+	d.snapshots = before.Run.Import != nil && after.Run.Import != nil
 	d.Tensors = both("tensor peak", func(e Entry) *int64 {
 		if e.Tensors == nil {
 			return new(int64)

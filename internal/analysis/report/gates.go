@@ -61,7 +61,7 @@ func (g Gates) Breaches(r *Report) (all []Breach, err error) {
 			all = append(all, Breach{Reason: PeakOver, Peak: peak, LimitBytes: limit})
 		}
 	}
-	unguarded := slices.ContainsFunc(r.Run.Processes, func(p *replay.Process) bool { return p.Guard == nil })
+	unguarded := r.Run == nil || slices.ContainsFunc(r.Run.Processes, func(p *replay.Process) bool { return p.Guard == nil })
 	if unguarded && slices.Contains(g.FailOn, findings.KindOverflow) {
 		all = append(all, Breach{Reason: Unguarded})
 	}
@@ -73,10 +73,14 @@ func (g Gates) Breaches(r *Report) (all []Breach, err error) {
 
 // Exceeds returns nil unless the total or the tensors' peak grew by more than a threshold, whose percentage is of the old figure.
 func (d Diff) Exceeds(threshold size.Amount) *Breach {
-	if d.partial || d.Total.Bytes() == nil {
+	total := d.Total
+	if d.snapshots { // what they have is the allocator's segments
+		total = d.Lines[0]
+	}
+	if d.partial || total.Bytes() == nil {
 		return &Breach{Reason: Incomparable}
 	}
-	for _, c := range []Change{d.Total, d.Tensors} {
+	for _, c := range []Change{total, d.Tensors} {
 		limit, _ := threshold.Of(c.Old) // Old is known
 		if *c.Bytes() > limit {
 			return &Breach{Reason: Grew, Change: c, LimitBytes: limit}

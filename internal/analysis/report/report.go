@@ -8,6 +8,7 @@ import (
 	"github.com/gpumem/gpumem/internal/analysis/findings"
 	"github.com/gpumem/gpumem/internal/analysis/replay"
 	"github.com/gpumem/gpumem/internal/trace/capture"
+	"github.com/gpumem/gpumem/internal/trace/oomlog"
 )
 
 // Report is a run at one moment.
@@ -58,6 +59,11 @@ func newReport(run *replay.Run, at string, found []findings.Finding) (*Report, e
 		return nil, run.NoSuchMoment(at)
 	}
 	return r, nil
+}
+
+// OfLog reports on a log's messages. It has no Run, and a gate that needs one fails.
+func OfLog(messages []oomlog.Message) *Report {
+	return &Report{At: replay.AtOOM, Findings: findings.FromLog(messages), Partial: true}
 }
 
 // Summary reports at the failure if the run died of one, and otherwise at the peak. A full card has no peak

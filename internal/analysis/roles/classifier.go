@@ -82,6 +82,8 @@ func (c *Classifier) classify(b *ledger.Buffer) Use {
 	}
 	o, s := c.origin(b.Stack), c.statement(b)
 	switch {
+	case b.Stack == 0 && c.process.IsEarlier(b):
+		return Use{Other, "made before the recording began"}
 	case o.inner.has(warmsCache):
 		return Use{Temporary, ""}
 	case o.inner.has(inCuBLAS):
@@ -142,7 +144,7 @@ func (c *Classifier) ofBackward(b *ledger.Buffer, o *origin) Use {
 	switch {
 	case recomputed && !o.inner.has(inFSDP):
 		return Use{Activations, partOf(o)}
-	case !recomputed && c.process.LifetimeOf(b) == ledger.Outlasted:
+	case !recomputed && (c.process.LifetimeOf(b) == ledger.Outlasted || c.process.IsEarlier(b)):
 		if len(c.weights) > 0 && c.weights[b.RequestedBytes()] == 0 && !o.all.has(inFSDP) { // as with create_graph
 			return Use{Other, "left by a backward pass"}
 		}

@@ -153,7 +153,7 @@ func (c *Classifier) origin(stack uint32) *origin {
 			o.optimizer = f.name
 		}
 	}
-	if !c.process.StackOf(stack).HasPython() && slices.ContainsFunc(c.names.Place(stack).Frames(), makesWorkspace) {
+	if s := c.process.StackOf(stack); (!s.HasPython() || s.Library == callsite.Torch) && slices.ContainsFunc(c.names.Place(stack).Frames(), makesWorkspace) {
 		o.inner |= inCuBLAS
 	}
 	o.module = cmp.Or(moduleOf(forwards), moduleOf(constructors))

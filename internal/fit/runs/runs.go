@@ -10,6 +10,7 @@ import (
 	"github.com/gpumem/gpumem/internal/analysis/allocator"
 	"github.com/gpumem/gpumem/internal/analysis/replay"
 	"github.com/gpumem/gpumem/internal/sys/parallel"
+	"github.com/gpumem/gpumem/internal/sys/size"
 	"github.com/gpumem/gpumem/kernel"
 )
 
@@ -38,8 +39,8 @@ type Process struct {
 	// Settings are best first, and Chosen is the one that was asked about, or else the recorded one.
 	Settings []*Setting
 	Chosen   *Setting
-	// onlyThinned is true if that is why. It is then still known to fit in what it took.
-	onlyThinned bool
+	// bounded is true if that is only because it is thinned, or a snapshot. It is then still known to fit in some amount.
+	bounded bool
 	// doubtBytes is how much more than the replay says it may need.
 	doubtBytes int64
 }
@@ -60,6 +61,9 @@ type Setting struct {
 	peakBytes, stackBytes int64
 }
 
+// UnseenBytes is allowed for what a snapshot doesn't have: the context, kernels' code, and libraries' own buffers.
+const UnseenBytes = 2 * size.GiB
+
 // often lists the settings that people are most often told to try.
 var often = []string{"max_split_size_mb:128", "roundup_power2_divisions:4"}
 
@@ -72,8 +76,9 @@ func Predict(run *replay.Run, demands []replay.Demand, target Target, allocConf 
 			continue
 		}
 		process := newProcess(d, allocConf)
-		unfinished := d.Died || run.Partial() || !d.Account.Known() || process.FailedWith() != 0
-		process.AtLeast, process.onlyThinned = unfinished || d.Thinned, !unfinished && d.Thinned
+		unseen := d.Account.Device.Unseen()
+		unfinished := d.Died || run.Partial() || !d.Account.Known() && !unseen || process.FailedWith() != 0 || unseen && run.Import.Entries == 0
+		process.AtLeast, process.bounded = unfinished || d.Thinned || unseen, !unfinished
 		p.Processes, p.AtLeast = append(p.Processes, process), p.AtLeast || process.AtLeast
 		for _, s := range process.Settings {
 			replays = append(replays, func() { process.replay(s, target) })
@@ -128,7 +133,7 @@ func newProcess(d replay.Demand, allocConf *string) *Process {
 		return p
 	}
 	add(allocator.Expandable)
-	p.Chosen = add(*cmp.Or(d.Settings, new("")))
+	p.Chosen = add(p.recordedConf())
 	p.Chosen.Recorded = d.Settings != nil
 	if allocConf != nil {
 		p.Chosen = add(*allocConf)
@@ -138,6 +143,11 @@ func newProcess(d replay.Demand, allocConf *string) *Process {
 		add(text)
 	}
 	return p
+}
+
+// recordedConf is the default where the settings weren't recorded.
+func (p *Process) recordedConf() string {
+	return strings.Join(strings.Fields(*cmp.Or(p.Requests.Settings, new(""))), "")
 }
 
 // threadsOn returns how many a card holds for each that the recorded one did, or 0 if that isn't known.
@@ -183,6 +193,9 @@ func (p *Process) rank() {
 		p.doubtBytes = max(p.ReservedPeakBytes-p.Check.ReservedPeakBytes, need/20)
 	case 2*p.Unsized > p.Tensors:
 		p.doubtBytes = need / 40
+	}
+	if p.Account.Device.Unseen() {
+		p.doubtBytes += UnseenBytes
 	}
 }
 
@@ -249,7 +262,7 @@ func (p *Prediction) judgeGroup(group []*Process, of *Process, s *Setting) kerne
 		return kernel.Unknown
 	case len(group) == 1 && !s.replayed || len(group) > 1 && need > *limit:
 		return kernel.No
-	case atLeast && (len(group) > 1 || !of.onlyThinned || !s.Recorded || need+doubt > *limit):
+	case atLeast && (len(group) > 1 || !of.bounded || of.Thinned && s.AllocConf != of.recordedConf() || need+doubt > *limit):
 		return kernel.Unknown
 	case squeezed || need+doubt > *limit || len(group) > 1 && peak+doubt > *limit:
 		return kernel.Marginal

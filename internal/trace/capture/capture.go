@@ -30,8 +30,17 @@ type Capture struct {
 	Elsewhere *Elsewhere
 	// Damage is set if reading stopped early.
 	Damage *Damage
+	// Import is set if it was made from one of PyTorch's snapshots. It then has no End.
+	Import *Import
 
 	model Model
+}
+
+// Import describes a snapshot's history.
+type Import struct {
+	Entries int
+	// Gaps is true if it doesn't lead to the snapshot's last state.
+	Gaps bool
 }
 
 // New returns a capture with no chunks.

@@ -40,10 +40,11 @@ const (
 	Survey      Type = 34 // comes before the holders that `--holders` found at one moment
 	Holder      Type = 35 // names what keeps a tensor alive
 	Spill       Type = 36 // is the most that `--spill` lets the job take of the host's memory
+	Earlier     Type = 37 // comes before and after the events for what the process already had when its recording began
 )
 
 // LastType is the latest that this version knows.
-const LastType Type = 36
+const LastType Type = 37
 
 // Kind is the way in which a buffer was made.
 type Kind uint8
@@ -90,6 +91,7 @@ type API uint8
 const (
 	APICUDA   API = 1
 	APIOpenCL API = 2
+	APIUnseen API = 3 // only an allocator's own records are known, as from a snapshot
 )
 
 // Allocator is a framework's pool, which takes segments from the driver and makes tensors in them.
@@ -460,3 +462,9 @@ type SpillFields struct{ e *Event }
 
 func (e *Event) Spill() SpillFields { return SpillFields{e} }
 func (f SpillFields) Bytes() int64  { return f.e.count(0) }
+
+// EarlierFields reads an event of the type Earlier.
+type EarlierFields struct{ e *Event }
+
+func (e *Event) Earlier() EarlierFields { return EarlierFields{e} }
+func (f EarlierFields) Listed() bool    { return f.e.count(0) != 0 }

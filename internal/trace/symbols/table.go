@@ -24,6 +24,9 @@ type Wanted map[File]map[uint64]bool
 // Table holds the frames at each address of each file. Captures store it as it is.
 type Table map[string]map[uint64][]Frame
 
+// Of returns a table of one file.
+func Of(f File, frames map[uint64][]Frame) Table { return Table{f.key(): frames} }
+
 // At returns the frames at an address, innermost first, or none.
 func (t Table) At(f File, address uint64) []Frame { return t[f.key()][address] }
 

@@ -8,7 +8,8 @@ import (
 type findingJSON struct {
 	Kind              string       `json:"kind"`
 	Message           string       `json:"message"`
-	PID               int          `json:"pid"`
+	PID               *int         `json:"pid"`
+	Rank              *int64       `json:"rank"`
 	Fatal             bool         `json:"fatal"`
 	Cause             *string      `json:"cause"`
 	Site              *string      `json:"site"`
@@ -29,7 +30,7 @@ type remedyJSON struct {
 
 func findingDocument(f words.Finding) findingJSON {
 	document := findingJSON{
-		Kind: string(f.Kind), Message: f.Paragraph(), PID: f.PID, Fatal: f.Fatal, Cause: orNull(string(f.Cause)),
+		Kind: string(f.Kind), Message: f.Paragraph(), PID: pidOrNull(f.PID), Rank: f.Rank, Fatal: f.Fatal, Cause: orNull(string(f.Cause)),
 		Bytes: f.Bytes, BytesPerIteration: f.BytesPerIteration, Holder: orNull(words.Holder(f.Holder)), Fault: faultDocument(f.Evidence),
 		Remedies: each(f.Remedies, func(r findings.Remedy) remedyJSON {
 			return remedyJSON{words.Change(r), r.SavesBytes, string(r.Basis), r.Enough}
@@ -42,4 +43,12 @@ func findingDocument(f words.Finding) findingJSON {
 		document.Site = &f.Place.Label
 	}
 	return document
+}
+
+// pidOrNull is for a snapshot or a message, which has none.
+func pidOrNull(pid int) *int {
+	if pid == 0 {
+		return nil
+	}
+	return &pid
 }

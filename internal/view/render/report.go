@@ -48,6 +48,14 @@ func Summary(style Style, r *words.Report, next string) []byte {
 	return p.Bytes()
 }
 
+// Logged writes what a log's messages show, and the command that would tell more.
+func Logged(style Style, r *words.Report, next string) []byte {
+	p := page{Style: style}
+	p.findings(r, "gpumem: ")
+	p.linef("  For what the memory was for, and what each change would save: %s", escape.Terminal(next))
+	return p.Bytes()
+}
+
 // Report writes a whole report. With all, no list is cut short.
 func Report(out io.Writer, style Style, r *words.Report, all bool) error {
 	p := page{Style: style, out: bufio.NewWriter(out)}
@@ -85,6 +93,12 @@ const unlimited = 1 << 30
 
 // Traced says when a run was recorded, and how it ended.
 func Traced(r *words.Report) string {
+	if r.Run.Import != nil && r.Info.Started.IsZero() {
+		return "a PyTorch snapshot"
+	}
+	if r.Run.Import != nil {
+		return "a PyTorch snapshot from " + r.Info.Started.Format("2006-01-02 15:04")
+	}
 	return "traced " + r.Info.Started.Format("2006-01-02 15:04") + ending(r)
 }
 
@@ -104,7 +118,9 @@ func (p *page) findings(r *words.Report, lead string) {
 	several := slices.ContainsFunc(r.Entries, func(e report.Entry) bool { return e.PID != r.Entries[0].PID }) ||
 		slices.ContainsFunc(r.Findings, func(f words.Finding) bool { return f.PID != r.Findings[0].PID })
 	for _, f := range r.Findings {
-		if several {
+		if f.Rank != nil {
+			f.Headline = fmt.Sprintf("rank %d: %s", *f.Rank, f.Headline)
+		} else if several {
 			f.Headline = fmt.Sprintf("PID %d: %s", f.PID, f.Headline)
 		}
 		p.headline(lead, f)
@@ -153,7 +169,11 @@ func momentName(at string, live bool) string {
 }
 
 func (p *page) heading(r *words.Report, e report.Entry) {
-	p.paragraph("  ", fmt.Sprintf("%s, %v in: PID %d on GPU %d, %s", momentName(r.At, r.Live), e.Elapsed, e.PID, e.Index, e.Device.Name))
+	when := momentName(r.At, r.Live)
+	if !r.Info.Started.IsZero() {
+		when += fmt.Sprintf(", %v in", e.Elapsed)
+	}
+	p.paragraph("  ", when+": "+words.Where(e.PID, e.Index, e.Device.Name))
 }
 
 func (p *page) signed(n int64) string {
@@ -196,6 +216,9 @@ func Activity(style Style, e report.Entry) []string {
 	p, c := page{Style: style}, e.Counters
 	sentences := []string{fmt.Sprintf("In all, the process made %s, and copied %s to devices, %s from them and %s otherwise.",
 		size.Plural(c.Launches, "launch"), p.size(&c.ToDeviceBytes), p.size(&c.ToHostBytes), p.size(&c.OtherCopyBytes))}
+	if e.Device.Unseen() {
+		sentences = nil
+	}
 	if e.Iterations != nil {
 		sentences = append(sentences, fmt.Sprintf("Its main loop ran %s.", size.Plural(*e.Iterations, "time")))
 	}

@@ -68,7 +68,7 @@ type tensorsJSON struct {
 	Count       int64            `json:"live_count"`
 	Cached      int64            `json:"cached_bytes"`
 	LargestFree int64            `json:"largest_free_block_bytes"`
-	Outside     int64            `json:"outside_bytes"`
+	Outside     *int64           `json:"outside_bytes"`
 	Sites       []siteJSON       `json:"sites"`
 	Others      []siteJSON       `json:"outside_sites"`
 	Settings    *string          `json:"alloc_conf"`
@@ -95,7 +95,7 @@ type failedCallJSON struct {
 }
 
 type entryJSON struct {
-	PID         int               `json:"pid"`
+	PID         *int              `json:"pid"`
 	Command     string            `json:"command"`
 	Device      int               `json:"device"`
 	DeviceName  *string           `json:"device_name"`
@@ -108,9 +108,9 @@ type entryJSON struct {
 	Ledger      map[string]*int64 `json:"ledger"`
 	Basis       map[string]string `json:"basis"`
 	Uncharged   map[string]*int64 `json:"uncharged"`
-	Launches    int64             `json:"launches"`
+	Launches    *int64            `json:"launches"`
 	Iterations  *int64            `json:"iterations"`
-	Copied      map[string]int64  `json:"copied_bytes"`
+	Copied      map[string]*int64 `json:"copied_bytes"`
 	Sites       []siteJSON        `json:"sites"`
 	Tensors     *tensorsJSON      `json:"tensors"`
 	Marks       []markJSON        `json:"marks"`
@@ -128,16 +128,24 @@ func ledgerDocument(lines []report.Line) (document map[string]*int64) {
 	return document
 }
 
+// seen returns a figure that only the agent could know, or nil for a snapshot.
+func seen(e report.Entry, figure int64) *int64 {
+	if e.Device.Unseen() {
+		return nil
+	}
+	return &figure
+}
+
 func entryDocument(e report.Entry, all bool) entryJSON {
 	var listed replay.Buffers
 	if all {
 		listed = e.Buffers
 	}
 	d := entryJSON{
-		PID: e.PID, Command: e.Command, Device: e.Index, DeviceName: orNull(e.Device.Name), Seconds: e.Elapsed.Seconds(), Driver: e.DriverBytes,
+		PID: pidOrNull(e.PID), Command: e.Command, Device: e.Index, DeviceName: orNull(e.Device.Name), Seconds: e.Elapsed.Seconds(), Driver: e.DriverBytes,
 		Ledger: ledgerDocument(e.Lines), Basis: map[string]string{"total": basis(e.Moment.Measured)}, Uncharged: map[string]*int64{},
-		Spilled: e.SpilledPeakBytes, Launches: e.Counters.Launches, Iterations: e.Iterations, Sites: siteDocuments(e.Sites, listed.Where(replay.Buffer.Charged)), Notes: words.Notes(e), UUID: orNull(e.Device.UUID),
-		Copied: map[string]int64{"to_device": e.Counters.ToDeviceBytes, "to_host": e.Counters.ToHostBytes, "other": e.Counters.OtherCopyBytes},
+		Spilled: e.SpilledPeakBytes, Launches: seen(e, e.Counters.Launches), Iterations: e.Iterations, Sites: siteDocuments(e.Sites, listed.Where(replay.Buffer.Charged)), Notes: words.Notes(e), UUID: orNull(e.Device.UUID),
+		Copied: map[string]*int64{"to_device": seen(e, e.Counters.ToDeviceBytes), "to_host": seen(e, e.Counters.ToHostBytes), "other": seen(e, e.Counters.OtherCopyBytes)},
 	}
 	if e.DriverBytes != nil {
 		d.Peak = &e.PeakBytes
@@ -151,7 +159,7 @@ func entryDocument(e report.Entry, all bool) entryJSON {
 	if t := e.Tensors; t != nil {
 		d.TensorPeak = &t.PeakBytes
 		d.Tensors = &tensorsJSON{
-			t.LiveBytes, t.LiveCount, t.CachedBytes, t.LargestFreeBytes, t.OutsideBytes,
+			t.LiveBytes, t.LiveCount, t.CachedBytes, t.LargestFreeBytes, seen(e, t.OutsideBytes),
 			siteDocuments(t.Sites, listed.Where(replay.Buffer.IsTensor)), siteDocuments(t.Outside, nil), e.Torch.Settings, e.Torch.Retries,
 			rolesDocument(&t.Roles), modulesDocument(&t.Roles), holdersDocument(t.Holders),
 		}
@@ -178,9 +186,13 @@ func ReportJSON(out io.Writer, r *words.Report, all bool) error {
 	if r.End != nil {
 		status = r.End.Status
 	}
+	var started *time.Time
+	if !r.Info.Started.IsZero() {
+		started = &r.Info.Started
+	}
 	return encodeTo(out, struct {
 		Command   []string      `json:"command"`
-		Started   time.Time     `json:"started"`
+		Started   *time.Time    `json:"started"`
 		Status    *int          `json:"exit_status"`
 		Running   bool          `json:"running"`
 		Partial   bool          `json:"partial"`
@@ -190,7 +202,7 @@ func ReportJSON(out io.Writer, r *words.Report, all bool) error {
 		Warnings  []string      `json:"warnings"`
 		Processes []entryJSON   `json:"processes"`
 	}{
-		r.Info.Command, r.Info.Started, status, r.Live, r.Partial, r.Thinned, r.At, each(r.Findings, findingDocument),
+		r.Info.Command, started, status, r.Live, r.Partial, r.Thinned, r.At, each(r.Findings, findingDocument),
 		append([]string{}, r.Warnings...), each(r.Entries, func(e report.Entry) entryJSON { return entryDocument(e, all) }),
 	})
 }

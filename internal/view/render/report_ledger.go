@@ -16,7 +16,7 @@ func (p *page) ledger(e report.Entry, full bool) {
 	}
 	line := func(name string, bytes *int64, measured bool, detail string) {
 		lead := fmt.Sprintf("    %-*s%s   ", width, name, p.sizeCell(bytes))
-		if full {
+		if full && (bytes != nil || !e.Device.Unseen()) {
 			lead += p.paint(faint, basis(measured)) + "  "
 		}
 		if bytes != nil && *bytes == 0 {
@@ -25,7 +25,7 @@ func (p *page) ledger(e report.Entry, full bool) {
 		p.paragraph(lead, detail)
 	}
 	for _, l := range e.Lines {
-		shown := full || l.Bytes != nil && (*l.Bytes != 0 || l.Name == report.CauseUnexplained)
+		shown := full && !e.Device.Unseen() || l.Bytes != nil && (*l.Bytes != 0 || l.Name == report.CauseUnexplained)
 		switch t := e.Tensors; {
 		case !shown:
 		case l.Name == report.CauseBuffers && t != nil:
@@ -36,13 +36,15 @@ func (p *page) ledger(e report.Entry, full bool) {
 			line(l.Name, l.Bytes, true, spilled)
 			line("  tensors", &t.LiveBytes, true, size.Count(t.LiveCount)+" live; their own peak was "+p.size(&t.PeakBytes))
 			line("  cached", &t.CachedBytes, false, "unused; the largest free block is "+p.size(&t.LargestFreeBytes))
-			line("  outside", &t.OutsideBytes, true, "not from PyTorch's allocator")
+			line("  outside", seen(e, t.OutsideBytes), true, "not from PyTorch's allocator")
 		default:
 			line(l.Name, l.Bytes, l.Measured, words.Detail(e, l))
 		}
 	}
 	source := "the driver's own figure"
-	if e.DriverBytes == nil {
+	if e.Device.Unseen() {
+		source = "with the context, which a snapshot doesn't have"
+	} else if e.DriverBytes == nil {
 		source = "the driver gave no figure"
 	} else if !e.Moment.Measured {
 		source = "the driver's last figure, and changes since"

@@ -37,7 +37,7 @@ func RunVerdict(p *runs.Prediction) []string {
 	}
 	switch {
 	case p.Verdict == kernel.Unknown && p.LimitBytes != nil:
-		t.add("What was recorded would fit, but the capture doesn't have the whole run.")
+		t.add("What was recorded would fit, but that isn't all that the run needs.")
 	case p.Verdict != kernel.Marginal:
 	case *p.NeedBytes > *p.LimitBytes:
 		t.add("The replay gets through at exactly this size, but some larger ones fail, so that is luck.")
@@ -84,6 +84,8 @@ func RunNotes(p *runs.Process, target runs.Target) []string {
 		t.add("It ran out of memory, so what it would have gone on to need isn't known.")
 	case p.FailedWith() != 0:
 		t.add("It ended with status %d, so it may not have done all its work.", p.FailedWith())
+	case p.Account.Device.Unseen():
+		t.add("A snapshot has only PyTorch's allocator, so the need leaves out the context and other libraries. The verdict allows %s for those.", size.Format(runs.UnseenBytes))
 	case !p.Account.Known():
 		t.add("The driver gave no figure, so only its buffers are counted.")
 	case p.AtLeast && !p.Thinned:
@@ -106,7 +108,7 @@ func RunNotes(p *runs.Process, target runs.Target) []string {
 	if stride := p.Chosen.StrideBytes; p.Chosen.NeedBytes != nil && stride > *p.Chosen.NeedBytes/100 {
 		t.add("Above the need, limits were tried up to %s apart.", size.Format(stride+1))
 	}
-	if card := target.Card; card != nil && card.Capability != p.Account.Device.Capability {
+	if card := target.Card; card != nil && !p.Account.Device.Unseen() && card.Capability != p.Account.Device.Capability {
 		t.add("The stack pool is scaled to the card. The context, the code and libraries' workspaces are as on the recorded one.")
 	}
 	return t.Details
@@ -114,6 +116,8 @@ func RunNotes(p *runs.Process, target runs.Target) []string {
 
 func (t *Text) trust(p *runs.Process) {
 	switch {
+	case p.Process.BeganLate():
+		t.add("The recording began late, so what was there is replayed in no order, and the need may be too low. It took %s when recorded.", size.Format(p.RecordedBytes()))
 	case p.Thinned:
 		t.add("The capture was thinned, so only its last %s are replayed, and the need may be too low. It took %s when recorded.",
 			size.Plural(p.Tensors, "request"), size.Format(p.RecordedBytes()))

@@ -17,6 +17,8 @@ func Detail(e report.Entry, line report.Line) string {
 	switch {
 	case line.Name == report.CauseBuffers && e.BufferCount == 0:
 		return "none live"
+	case line.Name == report.CauseBuffers && e.Tensors != nil && e.Device.Unseen():
+		return fmt.Sprintf("%s in tensors and %s in PyTorch's cache", size.Format(e.Tensors.LiveBytes), size.Format(e.Tensors.CachedBytes))
 	case line.Name == report.CauseBuffers && e.Tensors != nil:
 		return fmt.Sprintf("%s in tensors, %s in PyTorch's cache and %s outside it", size.Format(e.Tensors.LiveBytes), size.Format(e.Tensors.CachedBytes), size.Format(e.Tensors.OutsideBytes))
 	case line.Name == report.CauseBuffers:
@@ -68,6 +70,9 @@ func Notes(e report.Entry) []string {
 	if _, used := e.Libraries[callsite.TorchAllocator]; used && e.Tensors == nil {
 		notes = append(notes, "PyTorch took memory, but its tensor hooks never fired, so tensors aren't shown apart. "+
 			"That is so with --no-tensors, a static libtorch, and backend:cudaMallocAsync or no caching, where each buffer here is one tensor.")
+	}
+	if e.Device.Unseen() {
+		notes = append(notes, `A snapshot has only PyTorch's own memory. "gpumem trace" also sees the context, other libraries and other processes.`)
 	}
 	notes = append(notes, remarks(e)...)
 	if e.Guard != nil {

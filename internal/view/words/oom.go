@@ -16,7 +16,7 @@ import (
 
 func (t *Text) outOfMemory(e *findings.OutOfMemory) {
 	t.request(e)
-	t.Headline += when(e)
+	t.Headline += during(e.Position, e.Iteration)
 	if e.Request != findings.ForNoDevice && e.Request != findings.ForHostMemory {
 		t.cause(e)
 		t.limit(e)
@@ -96,10 +96,9 @@ func (t *Text) buffer(e *findings.OutOfMemory) {
 	}
 }
 
-// when names the step and the phase, as a clause to follow the headline.
-func when(e *findings.OutOfMemory) string {
-	at := e.Position
-	step := cmp.Or(e.Iteration, at.Step)
+// during names the step and the phase, as a clause to follow a headline. marked is the marks' iteration, or 0.
+func during(at iterations.Position, marked int64) string {
+	step := cmp.Or(marked, at.Step)
 	phase := map[iterations.Phase]string{iterations.Forward: "forward pass", iterations.Backward: "backward pass", iterations.Optimizer: "optimizer step"}[at.Phase]
 	switch {
 	case at.Phase == iterations.Loading && step == 0:
@@ -114,6 +113,8 @@ func when(e *findings.OutOfMemory) string {
 		return ", in step " + size.Count(step)
 	case at.Iteration > 0:
 		return ", in iteration " + size.Count(at.Iteration)
+	case at.Phase == iterations.Optimizer:
+		return ", in an " + phase
 	case phase != "":
 		return ", in a " + phase
 	}
@@ -122,6 +123,10 @@ func when(e *findings.OutOfMemory) string {
 
 func (t *Text) others(e *findings.OutOfMemory) {
 	const maxNamed = 3
+	if e.GPU.Unseen() && e.FreeBytes != nil && e.Cause != findings.CauseSize {
+		t.add("PyTorch's memory and what was free came to %s. If the GPU has much more, something else held the rest, which a snapshot doesn't show.",
+			size.Format(e.Moment.TensorReservedBytes+*e.FreeBytes))
+	}
 	if !e.OthersMatter() {
 		return
 	}

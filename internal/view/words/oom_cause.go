@@ -19,7 +19,7 @@ func (t *Text) cause(e *findings.OutOfMemory) {
 	}
 	switch e.Cause {
 	case findings.CauseSize:
-		t.add("The cause is its size, which is more than the whole GPU's %s can give.", amount(e.GPU.TotalBytes))
+		t.tooLarge(e.GPU.TotalBytes)
 	case findings.CauseLimit:
 		t.add("The cause is a limit: the GPU itself had %s free.", amount(e.FreeBytes))
 	case findings.CauseTensors:
@@ -51,6 +51,14 @@ func (t *Text) cause(e *findings.OutOfMemory) {
 	if sites := e.Held.Where(replay.Buffer.Charged).BySite(); len(sites) > 0 && e.Moment.TensorReservedBytes == 0 && e.Request != findings.ForFirstUse {
 		t.add("The program held %s, of which %s was from %s.", size.Format(e.Moment.Total()), size.Format(sites[0].Bytes), sites[0].Label)
 	}
+}
+
+func (t *Text) tooLarge(totalBytes *int64) {
+	whole := "any GPU"
+	if totalBytes != nil {
+		whole = "the whole GPU's " + size.Format(*totalBytes)
+	}
+	t.add("The cause is its size, which is more than %s can give.", whole)
 }
 
 func (t *Text) tensors(e *findings.OutOfMemory, free string) {

@@ -61,6 +61,9 @@ func Change(r findings.Remedy) string {
 }
 
 func remedy(r findings.Remedy) string {
+	if r.SavesBytes == nil && r.Change == findings.SmallerBatch {
+		return Change(r) + `. "gpumem fit --vary" finds the largest.`
+	}
 	if r.SavesBytes == nil || r.Change == findings.SmallerRequest || r.Change == findings.FreeAnything {
 		return Change(r) + "."
 	}

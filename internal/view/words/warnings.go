@@ -44,6 +44,9 @@ func warnings(run *replay.Run, at string) (w warningList) {
 	if watch := replay.WatchFor(at); run.Thinned && watch.Mark != "" && watch.Occurrence == 0 {
 		w.add("The capture was thinned, so this is the highest %q of those that it kept.", watch.Mark)
 	}
+	if run.Import != nil {
+		w.snapshot(run.Import, run.Processes[0])
+	}
 	if run.End != nil {
 		w.end(run.End, run.UnrecordedSurvivors())
 	}
@@ -51,6 +54,18 @@ func warnings(run *replay.Run, at string) (w warningList) {
 		w.process(p, run.End != nil)
 	}
 	return w
+}
+
+func (w *warningList) snapshot(s *capture.Import, p *replay.Process) {
+	switch {
+	case s.Entries <= 1:
+		w.add("The snapshot has no history, so only its last moment is known. For peaks, lines and leaks, call torch.cuda.memory._record_memory_history() at the start.")
+	case p.BeganLate():
+		w.add("The snapshot's history begins late, or was cut to its last %s. Steps are counted from there, and an earlier peak may have been higher.", size.Plural(s.Entries, "record"))
+	}
+	if s.Gaps {
+		w.add("The snapshot's history has gaps, as with skip_actions, so its figures may be wrong.")
+	}
 }
 
 func (w *warningList) damage(d *capture.Damage) {
@@ -112,6 +127,9 @@ func (w *warningList) process(p *replay.Process, runEnded bool) {
 		w.add("gpumem failed to replay PID %d past %s, which is a bug (%s). Later memory is missing.", p.PID, p.Elapsed(p.Time), p.Stream.ReplayError)
 	}
 	for _, a := range p.Devices() {
+		if a.Device.Unseen() {
+			continue // its entry has a note
+		}
 		if a.Foreign() {
 			w.add("PID %d made PyTorch tensors without CUDA's driver, as a ROCm build does. That isn't supported: only tensors are known.", p.PID)
 		} else if !a.Device.Modelled() {

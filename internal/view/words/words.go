@@ -45,7 +45,10 @@ func (t Text) Paragraph() string {
 
 // Describe puts a report into words.
 func Describe(r *report.Report) *Report {
-	described := &Report{Report: r, Warnings: warnings(r.Run, r.At)}
+	described := &Report{Report: r}
+	if r.Run != nil {
+		described.Warnings = warnings(r.Run, r.At)
+	}
 	for _, f := range r.Findings {
 		described.Findings = append(described.Findings, Finding{f, textOf(f)})
 	}
@@ -56,6 +59,8 @@ func textOf(f findings.Finding) (t Text) {
 	switch e := f.Evidence.(type) {
 	case *findings.OutOfMemory:
 		t.outOfMemory(e)
+	case *findings.Logged:
+		t.logged(e)
 	case *findings.Spilled:
 		t.spilled(e)
 	case *findings.Fault:
@@ -115,6 +120,15 @@ func (t *Text) holder(h findings.Holder) {
 	default:
 		t.add("The holder is %s, which has tensors such as %s.", h.Path, h.Shape)
 	}
+}
+
+// Where names a process and its device, as far as they are known.
+func Where(pid, index int, device string) string {
+	text := fmt.Sprint("GPU ", index)
+	if pid != 0 {
+		text = fmt.Sprintf("PID %d on %s", pid, text)
+	}
+	return strings.TrimSuffix(text+", "+device, ", ")
 }
 
 func amount(n *int64) string {

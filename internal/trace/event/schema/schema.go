@@ -15,7 +15,9 @@ var enums = []enum{
 	{"Cause", "is why a call may have moved memory. Of several at once, the largest is taken", "Cause", 0, []value{
 		{"None", ""}, {"Array", ""}, {"Stream", ""}, {"Code", ""}, {"Launch", ""}, {"Limit", ""}, {"Context", ""}, {"Tensor", ""}, {"Guard", ""},
 	}},
-	{"API", "is the interface through which a device is used", "API", 1, []value{{"CUDA", ""}, {"OpenCL", ""}}},
+	{"API", "is the interface through which a device is used", "API", 1, []value{
+		{"CUDA", ""}, {"OpenCL", ""}, {"Unseen", "only an allocator's own records are known, as from a snapshot"},
+	}},
 	{"Allocator", "is a framework's pool, which takes segments from the driver and makes tensors in them", "Allocator", 0, []value{
 		{"None", ""}, {"PyTorch", ""},
 	}},
@@ -118,4 +120,5 @@ var events = []record{
 		{"Address", word, ""}, {"GraphNodes", count, "of autograd's graph, that it keeps too"}, {"Cycle", flag, "only Python's collector would free it"},
 	}},
 	{"Spill", "is the most that `--spill` lets the job take of the host's memory", "", []field{{"Bytes", count, ""}}},
+	{"Earlier", "comes before and after the events for what the process already had when its recording began", "", []field{{"Listed", flag, "after them"}}},
 }
