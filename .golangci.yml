@@ -54,6 +54,7 @@ linters:
             - github.com/gpumem/gpumem/internal/device
             - github.com/gpumem/gpumem/internal/fit
             - github.com/gpumem/gpumem/internal/sys
+            - github.com/gpumem/gpumem/internal/trace/event
             - github.com/gpumem/gpumem/kernel
           deny: *the-rest
         sharing:

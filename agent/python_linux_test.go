@@ -82,7 +82,7 @@ func TestTensorsAndFragmentation(t *testing.T) {
 	r := report.Summary(c)
 	tensors := r.Entries[0].Tensors
 	if tensors == nil || tensors.PeakBytes != 1<<30 || tensors.LiveBytes != 512<<20 || tensors.CachedBytes != 512<<20 ||
-		tensors.LargestFreeBytes != 64<<20 || tensors.Sites[0].Label != "<module> (fragment.py:10)" {
+		*tensors.LargestFreeBytes != 64<<20 || tensors.Sites[0].Label != "<module> (fragment.py:10)" {
 		t.Errorf("got %+v", tensors)
 	}
 	if f := words.Describe(r).Findings[0]; !f.Fatal || !strings.Contains(f.Headline, "fragment.py:13") || !strings.Contains(f.Details[0], "The cause is fragmentation") {

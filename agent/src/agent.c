@@ -32,6 +32,8 @@ static void forked(void) {
     spill_forked();
     forget_spills();
     opencl_forked();
+    arrays_forked();
+    jax_forked();
     if (guarding) {
         guard_forked();
         forget_cuda_guard();
@@ -48,7 +50,7 @@ static void exiting(void) {
     meter_finish();
 }
 
-const struct agent agent = {{&cuda_library, &opencl_library, &torch_library},
+const struct agent agent = {{&cuda_library, &opencl_library, &torch_library, &jax_library, &cupy_library},
                             configure,
                             loaded,
                             describe,

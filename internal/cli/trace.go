@@ -58,7 +58,7 @@ and print a summary to standard error. The exit status is the command's.`,
 	cmd.Flags().StringVarP(&t.output, "output", "o", "", "the capture `FILE` (default: the program's name, with .gpumem; an older one is kept)")
 	cmd.Flags().Var(&t.maxSize, "max-size", "thin old detail to keep the capture within this (default 256MiB)")
 	cmd.Flags().BoolVarP(&t.quiet, "quiet", "q", false, "print no summary")
-	cmd.Flags().BoolVar(&t.noTensors, "no-tensors", false, "leave out PyTorch's tensors, and record only what reaches the driver, which costs less")
+	cmd.Flags().BoolVar(&t.noTensors, "no-tensors", false, "leave out frameworks' tensors, and record only what reaches the driver, which costs less")
 	cmd.Flags().BoolVar(&t.holders, "holders", false, "ask the program's Python what keeps leaked and large tensors alive, which stops it for up to 2 s in all")
 	t.guard.register(cmd)
 	t.spill.register(cmd)

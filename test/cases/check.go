@@ -29,6 +29,7 @@ type Report struct {
 		Notes      []string
 		Tensors    struct {
 			Live    int64 `json:"live_bytes"`
+			Cached  int64 `json:"cached_bytes"`
 			Roles   map[string]int64
 			Modules []struct{ Name string }
 			Holders struct {

@@ -111,7 +111,8 @@ static inline word output(const call *c, int argument) {
 typedef struct library {
     // Its file's name or its soname starts with name, and it defines the function key, if there is one.
     const char *name, *key;
-    bool any_name; // serves if no library has that one
+    const char *folder; // if not NULL, is part of its path
+    bool any_name;      // serves if no library has that one
     size_t most_copies;
     hook *hooks;
     size_t hook_count;
@@ -133,7 +134,7 @@ void hold_library(library *);
 
 // process.c
 
-enum { LIBRARY_COUNT = 3 };
+enum { LIBRARY_COUNT = 5 };
 struct module;
 
 // What the core needs of the rest of the agent. agent.c defines it.

@@ -41,6 +41,7 @@ enum event {
     EVENT_HOLDER = 35,
     EVENT_SPILL = 36,
     EVENT_EARLIER = 37,
+    EVENT_POOL_LIMIT = 38,
 };
 
 enum kind {
@@ -82,6 +83,8 @@ enum api {
 enum allocator {
     ALLOCATOR_NONE = 0,
     ALLOCATOR_PYTORCH = 1,
+    ALLOCATOR_JAX = 2,
+    ALLOCATOR_CU_PY = 3,
 };
 
 enum mark {
@@ -124,6 +127,8 @@ enum {
     NO_DEVICE = 255,
     MAX_DEVICES = 64,
     MAX_ZONE_BYTES = 65536,
+    HANDLE_TEMPORARIES = 1,
+    HANDLE_OVERHEAD = 3,
     SEGMENT_BYTES = 1048576,
     HEAD_BYTES = 4096,
     TALLY_BYTES = 8192,
@@ -199,3 +204,5 @@ struct SPILL_fields { uint64_t bytes; };
 #define SPILL_unknown UINT64_MAX
 struct EARLIER_fields { uint64_t listed; };
 #define EARLIER_unknown UINT64_MAX
+struct POOL_LIMIT_fields { uint64_t device, allocator, bytes; };
+#define POOL_LIMIT_unknown UINT64_MAX, UINT64_MAX, UINT64_MAX

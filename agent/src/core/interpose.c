@@ -157,7 +157,7 @@ static bool wants(const struct watched *w, const module *m, bool by_name) {
     bool has_room =
         w->count == 0 || (by_name && w->count < l->most_copies && module_is(first_copy(l), l->name));
     return has_room && (by_name ? module_is(m, l->name) : l->any_name) &&
-           (!l->key || module_function(m, l->key));
+           (!l->folder || strstr(m->path, l->folder)) && (!l->key || module_function(m, l->key));
 }
 
 static bool is_agent(const module *m) { return (word)libraries >= m->start && (word)libraries < m->end; }

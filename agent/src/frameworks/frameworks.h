@@ -1,4 +1,4 @@
-// What frameworks say of themselves: PyTorch's tensors, and NVTX's marks.
+// What frameworks say of themselves: PyTorch's tensors, JAX's and CuPy's arrays, and NVTX's marks.
 #pragma once
 #include "../core/module.h"
 #include "../device/device.h"
@@ -6,8 +6,25 @@
 // torch.c
 
 extern library torch_library;
+extern bool tensors_left_out;
 void tensors_configure(void);
 void torch_visit(const module *);
+
+// arrays.c
+
+// Returns the calling thread's stack, as a tensor has it.
+uint32_t array_stack(void);
+// object is any word that is this array's alone, while it lives.
+void array_made(enum allocator, int device, word object, word address, word bytes, uint32_t stack);
+// Ignores an object that isn't known.
+void array_freed(enum allocator, word object);
+word array_bytes(enum allocator, int device);
+void arrays_forked(void);
+
+// cupy.c and jax.c
+
+extern library cupy_library, jax_library;
+void jax_forked(void);
 
 // holders.c
 

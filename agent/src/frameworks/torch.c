@@ -39,11 +39,11 @@ static inline bool is_gpu(torch_device device) {
     return device.type == TORCH_CUDA || device.type == TORCH_HIP;
 }
 
-static bool left_out;
+bool tensors_left_out;
 
 void tensors_configure(void) {
     const char *setting = getenv("GPUMEM_TENSORS");
-    left_out = setting && *setting == '0';
+    tensors_left_out = setting && *setting == '0';
 }
 
 static bool (*_Atomic grad_mode)(void);
@@ -52,7 +52,7 @@ static word (*_Atomic nodes_made)(void);
 void torch_visit(const module *m) {
     if (module_is(m, "libtorch_cpu") && !nodes_made)
         nodes_made = module_function(m, "_ZN2at15sequence_number4peekEv");
-    if (module_is(m, "libc10_cuda") && agent_start() && log_wanted() && !left_out)
+    if (module_is(m, "libc10_cuda") && agent_start() && log_wanted() && !tensors_left_out)
         watch_allocator(m);
 }
 
@@ -104,7 +104,7 @@ static void log_freed(word address, int64_t change, word allocated, word reserve
 
 FLAT void report_usage(void *address, int64_t change, word allocated, word reserved, torch_device device) {
     int error_number;
-    if (is_gpu(device) && !left_out && enter(&error_number)) {
+    if (is_gpu(device) && !tensors_left_out && enter(&error_number)) {
         if (change > 0)
             log_made((word)address, change, allocated, reserved, device.index);
         else
@@ -119,7 +119,7 @@ FLAT void report_usage(void *address, int64_t change, word allocated, word reser
 void report_failure(int64_t bytes, word allocated, word reserved, torch_device device) {
     UNCANCELLABLE;
     int error_number;
-    if (is_gpu(device) && !left_out && enter(&error_number)) {
+    if (is_gpu(device) && !tensors_left_out && enter(&error_number)) {
         LOG(TENSOR, 0, .address = 0, .change = 0, .allocated_bytes = allocated, .reserved_bytes = reserved,
             .device = device.index, .launches = launches_so_far(), .allocator = ALLOCATOR_PYTORCH);
         log_failure((failure){"PyTorch", "", CUDA_OUT_OF_MEMORY, device.index, CAUSE_TENSOR, bytes, UNKNOWN,

@@ -88,7 +88,7 @@ func (c *collected) addDevices() {
 		}
 		g.noteOutside()
 		for _, b := range live {
-			if b.IsTensor() {
+			if b.IsTensor() && b.Allocator == event.AllocatorPyTorch {
 				g.allocate(b.Address, b.RequestedBytes(), Source{Stream: b.Stream})
 			}
 		}
@@ -108,7 +108,7 @@ func (c *collected) on(device uint64) *gatherer {
 func (c *Collector) Applied(p *ledger.Process, e event.Event) {
 	process := c.of(p)
 	if e.Type == event.Tensor {
-		if g := process.on(e.Tensor().Device()); g != nil {
+		if g := process.on(e.Tensor().Device()); g != nil && e.Tensor().Allocator() == event.AllocatorPyTorch {
 			g.tensor(p, e.Tensor())
 			if last := len(g.ops) - 1; c.KeepStacks && e.Tensor().Change() > 0 {
 				g.sized = append(g.sized, sized{uint64(e.Stack), g.ops[last].bytes, last})
@@ -167,7 +167,7 @@ func (g *gatherer) setFraction() {
 }
 
 func (g *gatherer) claim(b *ledger.Buffer) {
-	if b == nil || b.Device != g.account.Ordinal || !b.IsSegment() || g.segments[b] != 0 {
+	if b == nil || b.Device != g.account.Ordinal || !b.IsSegment() || b.Allocator != event.AllocatorPyTorch || g.segments[b] != 0 {
 		return
 	}
 	g.segments[b], g.segmentBytes = b.Bytes, g.segmentBytes+b.Bytes
@@ -294,7 +294,7 @@ func (g *gatherer) failure(p *ledger.Process) {
 	case f.IsRefusal(&p.Table):
 		g.add(opRefusal, 0)
 		g.refused = true
-	case f.Cause == event.CauseTensor && f.RequestedBytes != nil:
+	case f.Cause == event.CauseTensor && f.RequestedBytes != nil && f.Call != "JAX":
 		g.ops = append(g.ops, op{*f.RequestedBytes, 0, g.source, opAttempt})
 		g.Survived++
 	default:
@@ -327,7 +327,7 @@ func (g *gatherer) endWith(f *ledger.Failure) {
 		return
 	}
 	g.ops, g.sized = g.ops[:end], slices.DeleteFunc(g.sized, func(s sized) bool { return s.op >= end })
-	if f.Cause == event.CauseTensor && f.RequestedBytes != nil {
+	if f.Cause == event.CauseTensor && f.RequestedBytes != nil && f.Call != "JAX" {
 		g.ops[end-1].kind, g.ops[end-1].slot = opAllocate, int32(g.slots)
 		g.slots++
 		g.Tensors++

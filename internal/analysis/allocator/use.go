@@ -6,6 +6,7 @@ import (
 	"sort"
 
 	"github.com/gpumem/gpumem/internal/analysis/ledger"
+	"github.com/gpumem/gpumem/internal/trace/event"
 )
 
 // Use says how an allocator's segments and tensors lie on each other at one moment.
@@ -29,8 +30,13 @@ func UseOf(live []*ledger.Buffer) Use {
 		}
 	}
 	slices.SortFunc(buffers, func(a, b *ledger.Buffer) int { return cmp.Compare(a.Address, b.Address) })
+	unplaced := map[event.Allocator]int64{}
 	for _, t := range live {
 		if !t.IsTensor() {
+			continue
+		}
+		if t.Address == 0 {
+			unplaced[t.Allocator] += t.Bytes
 			continue
 		}
 		rest := t.Bytes
@@ -46,6 +52,11 @@ func UseOf(live []*ledger.Buffer) Use {
 			}
 		}
 		use.UnbackedBytes += max(rest, 0)
+	}
+	for _, b := range live { // arrays whose addresses aren't known are taken to fill their pool's segments in turn
+		if taken := min(unplaced[b.Allocator], use.Cached[b]); taken > 0 {
+			unplaced[b.Allocator], use.Cached[b] = unplaced[b.Allocator]-taken, use.Cached[b]-taken
+		}
 	}
 	return use
 }

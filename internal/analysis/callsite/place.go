@@ -1,12 +1,14 @@
 package callsite
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/gpumem/gpumem/internal/sys/cxxname"
+	"github.com/gpumem/gpumem/internal/trace/event"
 	"github.com/gpumem/gpumem/internal/trace/symbols"
 )
 
@@ -38,17 +40,17 @@ func (p *Place) ByLibrary() *Place {
 
 // Resolver names the stacks of one table.
 type Resolver struct {
-	table     *Table
-	symbols   symbols.Table
-	places    map[uint32]*Place
-	resolved  map[Location]resolved
-	scratch   []Frame
-	allocator *Place
+	table    *Table
+	symbols  symbols.Table
+	places   map[uint32]*Place
+	resolved map[Location]resolved
+	scratch  []Frame
+	pools    map[Library]*Place
 }
 
 // NewResolver returns one that remembers its answers.
 func NewResolver(table *Table, known symbols.Table) *Resolver {
-	return &Resolver{table: table, symbols: known, places: map[uint32]*Place{}, resolved: map[Location]resolved{}}
+	return &Resolver{table: table, symbols: known, places: map[uint32]*Place{}, resolved: map[Location]resolved{}, pools: map[Library]*Place{}}
 }
 
 // leads are the frames that may stand for a stack, best first.
@@ -98,12 +100,13 @@ func PlaceOf(frames []PythonFrame) *Place {
 	return NewResolver(&table, nil).Place(1)
 }
 
-// AllocatorPlace returns the place of PyTorch's segments, which has no stack.
-func (r *Resolver) AllocatorPlace() *Place {
-	if r.allocator == nil {
-		r.allocator = (&Place{Library: TorchAllocator, resolver: r, stack: &Stack{}}).ByLibrary()
+// AllocatorPlace returns the place of an allocator's segments, which has no stack.
+func (r *Resolver) AllocatorPlace(allocator event.Allocator) *Place {
+	library := cmp.Or(map[event.Allocator]Library{event.AllocatorJAX: JAX, event.AllocatorCuPy: CuPy}[allocator], TorchAllocator)
+	if r.pools[library] == nil {
+		r.pools[library] = (&Place{Library: library, resolver: r, stack: &Stack{}}).ByLibrary()
 	}
-	return r.allocator
+	return r.pools[library]
 }
 
 // frames appends a stack's frames to an empty slice.

@@ -149,7 +149,11 @@ type spill struct{ Bytes, PeakBytes, Nanos, Since int64 }
 
 type zones struct{ Guarded, Unguarded, CostBytes, BookedBytes int64 }
 
-type allocatorTotals struct{ AllocatedBytes, ReservedBytes int64 }
+type allocatorTotals struct {
+	AllocatedBytes, ReservedBytes int64
+	LimitBytes                    int64 `json:",omitzero"`
+	Seen                          bool  `json:",omitzero"`
+}
 
 type site struct {
 	Allocator                                                          event.Allocator `json:",omitzero"`

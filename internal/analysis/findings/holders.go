@@ -17,7 +17,7 @@ type Holder struct {
 
 // holderAmong returns the holding that scores highest, if any scores above 0.
 func (s *Scope) holderAmong(score func(ledger.Holding) int64) Holder {
-	found, best := Holder{Unasked: s.Holders.Surveys == 0 && len(s.PythonFrames) > 0}, int64(0)
+	found, best := Holder{Unasked: s.Holders.Surveys == 0 && len(s.PythonFrames) > 0 && !s.Account.HasArrays()}, int64(0)
 	for _, h := range s.Holders.Holdings {
 		if points := score(h); h.Device == s.Account.Ordinal && points > best {
 			found.Holding, best = &h, points

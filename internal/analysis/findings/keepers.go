@@ -7,6 +7,7 @@ import (
 	"github.com/gpumem/gpumem/internal/analysis/iterations"
 	"github.com/gpumem/gpumem/internal/analysis/replay"
 	"github.com/gpumem/gpumem/internal/analysis/roles"
+	"github.com/gpumem/gpumem/internal/trace/event"
 )
 
 // Keeper is what holds on to memory that grows.
@@ -73,6 +74,8 @@ func (s *Scope) remedyForGrowth(e *SteadyGrowth, keptBytes int64) Remedy {
 		KeptByProgram: StopKeeping, NotFreed: FreeBuffers, KeptByGraph: NoGrad, KeptByCuBLAS: ReuseStreams, KeptByCuFFT: CapPlanCache, KeptForOthers: CollectShared,
 	}[e.Keeper]
 	switch evaluation := e.Unit == PerEvaluationBatch; {
+	case change == StopKeeping && s.Account.Sites[e.trends[0].key].Allocator > event.AllocatorPyTorch:
+		change = StopKeepingArrays
 	case change == NoGrad && !evaluation && (s.died() || s.Run.Live):
 		change = NoGradOrDetach
 	case change == StopKeeping && evaluation && s.passesThrough(e.trends[0].key.Stack(), "transformers/trainer_pt_utils.py"):

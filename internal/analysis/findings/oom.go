@@ -36,6 +36,8 @@ type OutOfMemory struct {
 	OthersBytes int64
 	Cache       allocator.Cache
 	Tensors     TensorUse
+	// Pools is nil unless the process has JAX's or CuPy's arrays.
+	Pools *Pools
 	// SpillLimitBytes is 0 without --spill.
 	SpillLimitBytes int64
 	// CreatedAt is the place of the OpenCL object that couldn't be committed.
@@ -100,7 +102,7 @@ const (
 func outOfMemory(s *Scope) (found []Finding) {
 	var later *OutOfMemory
 	for _, f := range slices.Backward(s.Failures) {
-		if !f.OutOfMemory() || f.Device != s.Account.Ordinal || s.isTrial(f) {
+		if !f.OutOfMemory() || f.Device != s.Account.Ordinal || s.isTrial(f) || s.isPoolsRetry(f) {
 			continue
 		}
 		e := s.explain(f)
@@ -135,9 +137,13 @@ func (s *Scope) explain(f *ledger.Failure) *OutOfMemory {
 		e.CreatedAt = s.Place(f.Object.Stack)
 	}
 	if f.Device != event.NoDevice {
-		e.Cache, e.Tensors = e.Held.Use().Cache(e.Request == ForTensor), s.tensorUse(e)
+		e.Cache, e.Tensors = e.Held.WithoutArrays().Use().Cache(e.Request == ForTensor), s.tensorUse(e)
+		e.Pools = s.poolsAt(e)
 		e.findLimit(s.Account)
 		e.judge()
+		if e.Pools != nil {
+			e.judgePools()
+		}
 	}
 	return e
 }
@@ -192,7 +198,7 @@ func (e *OutOfMemory) OthersMatter() bool { return e.OthersBytes > slackBytes &&
 
 // Spillable reports whether host memory could have served the call.
 func (e *OutOfMemory) Spillable() bool {
-	return e.Request == ForTensor || e.Request == ForBuffer && (strings.HasPrefix(e.Call, "cuMemAlloc") || e.Call == "cuMemCreate") && e.Call != "cuMemAllocManaged"
+	return e.Request == ForTensor && !e.ForArray() || e.Request == ForBuffer && (strings.HasPrefix(e.Call, "cuMemAlloc") || e.Call == "cuMemCreate") && e.Call != "cuMemAllocManaged"
 }
 
 // OutsideBytes is what the process held beside the allocator.

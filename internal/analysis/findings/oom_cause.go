@@ -26,7 +26,7 @@ func (e *OutOfMemory) findLimit(a *ledger.Account) {
 		tighter(Fraction, allowed, allowed-e.Moment.TensorReservedBytes)
 	}
 	switch {
-	case e.RoomBytes == nil || e.RequestedBytes == nil || e.Request == ForFirstUse:
+	case e.RoomBytes == nil || e.RequestedBytes == nil || e.Request == ForFirstUse || e.ForArray():
 	case e.Request == ForTensor && *e.RequestedBytes+slackBytes < *e.RoomBytes:
 		e.Limit, e.LimitBytes, e.RoomBytes = map[bool]Limit{true: UnknownLimit, false: Fraction}[e.Refused], nil, nil
 	case e.Request == ForBuffer && *e.RequestedBytes+stackpool.DoubtfulBytes <= *e.RoomBytes:
@@ -50,7 +50,7 @@ func (e *OutOfMemory) judge() {
 	}
 	exceeds := func(bytes *int64) bool { return e.RequestedBytes != nil && bytes != nil && *e.RequestedBytes > *bytes }
 	switch {
-	case exceeds(cmp.Or(e.GPU.TotalBytes, new(int64(largestCardBytes)))):
+	case exceeds(cmp.Or(e.GPU.TotalBytes, new(largestCardBytes))):
 		e.Cause = CauseSize
 	case exceeds(e.LimitBytes):
 		e.Cause = CauseLimit
@@ -84,7 +84,7 @@ func (e *OutOfMemory) ExcessStackBytes() int64 {
 }
 
 func (e *OutOfMemory) fragmentedBytes() int64 {
-	if e.Cache.Bytes() == 0 { // the segments weren't known for such
+	if e.Cache.Bytes() == 0 && e.Pools == nil { // the segments weren't known for such
 		return e.Moment.TensorReservedBytes - e.Moment.TensorBytes
 	}
 	return e.Cache.SplitBytes

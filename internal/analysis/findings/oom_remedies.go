@@ -15,6 +15,11 @@ func (s *Scope) remediesFor(e *OutOfMemory) []Remedy {
 	if e.Cause == "" {
 		return nil
 	}
+	if e.Pools != nil {
+		if all, decided := s.againstPools(e); decided {
+			return all
+		}
+	}
 	all := s.against(e, e.Cause)
 	if e.Cause != CauseSize && e.Cause != CauseLimit && e.Cause != CauseCache {
 		others := append(e.obstacles(), obstacle{CauseTensors, e.Moment.TensorBytes})

@@ -70,7 +70,11 @@ const (
 	RaiseLease        // Amount, in bytes
 	RaiseFraction
 	LiftLimit
-	SmallerRequest // Place
+	SmallerRequest    // Place
+	StopKeepingArrays // Place
+	GrowJAXPool
+	RaiseJAXFraction
+	EmptyCuPyPool // Place
 )
 
 func measured(change Change, place *callsite.Place, bytes int64) Remedy {

@@ -27,7 +27,7 @@ func excessCache(s *Scope) []Finding {
 	e := &ExcessCache{ReservedBytes: peak.TensorReservedBytes, PeakBytes: s.tensorPeak()}
 	enough := func(bytes int64) bool { return bytes >= max(leastCacheBytes, e.PeakBytes/2) }
 	// Before a late recording, tensors may have needed it all.
-	if !enough(e.ReservedBytes-e.PeakBytes) || s.died() || s.BeganLate() {
+	if !enough(e.ReservedBytes-e.PeakBytes) || s.died() || s.BeganLate() || s.Account.HasArrays() {
 		return nil
 	}
 	held := s.BuffersAt(s.Account, peak)
@@ -83,7 +83,7 @@ func idleCache(s *Scope) []Finding {
 	if s.Account.TensorTime == 0 || e.Idle <= leastIdle || m.TensorReservedBytes < leastCacheBytes {
 		return nil
 	}
-	e.Bytes = s.BuffersAt(s.Account, m).Where(func(b replay.Buffer) bool { return b.IsSegment() || b.IsTensor() }).Use().Cache(false).ReleasableBytes
+	e.Bytes = s.BuffersAt(s.Account, m).WithoutArrays().Where(func(b replay.Buffer) bool { return b.IsSegment() || b.IsTensor() }).Use().Cache(false).ReleasableBytes
 	if e.Bytes < max(leastCacheBytes, m.TensorBytes) {
 		return nil
 	}

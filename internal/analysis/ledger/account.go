@@ -118,7 +118,12 @@ func (a *Account) DriverBytes(m Moment) *int64 {
 }
 
 // AllocatorTotals are an allocator's own figures for a device.
-type AllocatorTotals struct{ AllocatedBytes, ReservedBytes int64 }
+type AllocatorTotals struct {
+	AllocatedBytes, ReservedBytes int64
+	// These aren't kept for PyTorch. LimitBytes is 0 if there is none.
+	LimitBytes int64
+	Seen       bool
+}
 
 // setTotals keeps the state's figures the sum of every allocator's.
 func (a *Account) setTotals(allocator event.Allocator, now AllocatorTotals) {

@@ -102,6 +102,10 @@ func (p *Process) insert(held map[uint64]*Buffer, a *Account, b *Buffer) {
 	p.awaitObject(b)
 	p.Progress.allocated()
 	b.Allocator = cmp.Or(b.Allocator, site.Allocator)
+	if a.HasArrays() && !b.IsTensor() {
+		p.claimForPool(a, b)
+		a.countSegment(b, 1)
+	}
 	if len(p.Failures) > 0 {
 		p.noteRetry(b)
 		p.forgetRefusals(b)
@@ -118,6 +122,7 @@ func (p *Process) remove(held map[uint64]*Buffer, b *Buffer) {
 func (p *Process) discard(held map[uint64]*Buffer, a *Account, b *Buffer) {
 	delete(held, b.ID)
 	p.charge(a, b, -1)
+	a.countSegment(b, -1)
 	p.awaitObject(b)
 	p.Progress.Frees++
 	site := p.site(a, b)
@@ -175,6 +180,7 @@ func (p *Process) undoFree(id uint64) {
 	b.Born = p.Seq
 	p.Buffers[id] = &b
 	p.charge(a, &b, 1)
+	a.countSegment(&b, 1)
 	p.site(a, &b).restored(&b)
 }
 

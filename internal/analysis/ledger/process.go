@@ -132,6 +132,8 @@ func (p *Process) apply(e *event.Event) {
 		p.settings(e)
 	case event.Autograd:
 		p.autograd(e)
+	case event.PoolLimit:
+		p.poolLimit(e.PoolLimit())
 	case event.Earlier:
 		p.earlier(e.Earlier())
 	case event.Spill:

@@ -33,6 +33,9 @@ func (p *Process) tensor(e *event.Event) {
 	}
 	if change > 0 {
 		b := &Buffer{ID: address, Address: address, Bytes: min(change, event.MaxCount), Kind: event.Suballocated, Allocator: t.Allocator(), Stack: e.Stack, Time: e.Time}
+		if address&event.HandleBit != 0 {
+			b.Address = 0
+		}
 		if stream := t.Stream(); stream != event.Unknown {
 			b.Stream = stream
 		}
@@ -42,7 +45,11 @@ func (p *Process) tensor(e *event.Event) {
 		p.insert(p.Tensors, a, b)
 		a.LastMade = p.Seq
 	}
-	a.setTotals(t.Allocator(), AllocatorTotals{t.AllocatedBytes(), t.ReservedBytes()})
+	if t.Allocator() > event.AllocatorPyTorch {
+		p.arrayTotals(a, t)
+	} else {
+		a.setTotals(t.Allocator(), AllocatorTotals{AllocatedBytes: t.AllocatedBytes(), ReservedBytes: t.ReservedBytes()})
+	}
 	a.TensorTime = e.Time
 }
 

@@ -42,7 +42,7 @@ func (p *Process) BuffersAt(a *ledger.Account, m ledger.Moment) Buffers {
 	for i, b := range live {
 		place := p.Place(b.Stack)
 		if hasTensors && b.IsSegment() { // the line that first needed it may have nothing in it now
-			place = p.AllocatorPlace()
+			place = p.AllocatorPlace(b.Allocator)
 		}
 		buffers[i] = Buffer{b, time.Duration(max(m.Time-b.Time, 0)), place, b.ReferencesAt(m), nil}
 		if b.IsTensor() {

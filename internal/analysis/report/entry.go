@@ -18,6 +18,8 @@ type Entry struct {
 	// Index is nvidia-smi's number for the device, or else its API's.
 	Index  int
 	Device ledger.Device
+	// Account goes on changing if the run is being followed.
+	Account *ledger.Account
 	// Modelled is true if the lines that are computed apply to the device.
 	Modelled bool
 	Moment   ledger.Moment
@@ -67,7 +69,7 @@ type FailedCall struct {
 // NewEntry describes an account at a moment that the ledger gave.
 func NewEntry(p *replay.Process, a *ledger.Account, m ledger.Moment) Entry {
 	e := Entry{
-		PID: p.PID, Command: p.Command, Ended: p.Stream.Ended, Index: a.Index(), Device: a.Device, Modelled: isModelled(a),
+		PID: p.PID, Command: p.Command, Ended: p.Stream.Ended, Index: a.Index(), Device: a.Device, Account: a, Modelled: isModelled(a),
 		Moment: m, Elapsed: p.Elapsed(m.Time), DriverBytes: a.DriverBytes(m), PeakBytes: p.PeakOf(a).Total(), Lines: LinesAt(p, a, m),
 		Buffers: p.BuffersAt(a, m), Libraries: map[callsite.Library]int64{}, Marks: a.MarkUses(), Counters: p.Counters,
 		Iterations: p.Iterations(), SpilledPeakBytes: a.Spill.PeakBytes, Torch: p.Torch, Remarks: findings.RemarksOn(p, a),

@@ -54,21 +54,21 @@ func TestTensorsNestInBuffers(t *testing.T) {
 		r.Tensor(r.Line(3, ""), gib+4*mib, 6*mib)
 		got := replaytest.AtPeak(t, replaytest.Finished(r, 0)).Entries[0].Tensors
 		if got.LiveBytes != 6*mib || got.CachedBytes != 14*mib || got.OutsideBytes != 32*mib || got.Outside[0].Label != "cuBLAS" ||
-			name == "known" && got.LargestFreeBytes != 10*mib {
+			name == "known" && *got.LargestFreeBytes != 10*mib {
 			t.Errorf("%s: %+v", name, got)
 		}
 	}
 }
 
 func TestAnyAllocatorsTensorsAreCounted(t *testing.T) {
-	const other = uint64(event.AllocatorPyTorch) + 1
+	const other = uint64(event.AllocatorCuPy)
 	r := eventtest.Start()
 	r.Segment(gib, 20*mib)
 	r.Tensor(r.Line(3, ""), gib, 6*mib)
 	r.Log(event.Alloc, 0, "", 2*gib, 64*mib, uint64(event.Linear), 0, eventtest.Context, 0, 0, 0, other)
 	r.Log(event.Tensor, r.Line(4, ""), "", 2*gib, 10*mib, 10*mib, 64*mib, 0, 0, other)
 	got := replaytest.AtPeak(t, replaytest.Finished(r, 0)).Entries[0].Tensors
-	if got.LiveBytes != 16*mib || got.CachedBytes != 68*mib || got.OutsideBytes != 0 || got.LargestFreeBytes != 54*mib {
+	if got.LiveBytes != 16*mib || got.CachedBytes != 68*mib || got.OutsideBytes != 0 || *got.LargestFreeBytes != 54*mib {
 		t.Errorf("got %+v", got)
 	}
 }

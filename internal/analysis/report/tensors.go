@@ -1,6 +1,8 @@
 package report
 
 import (
+	"slices"
+
 	"github.com/gpumem/gpumem/internal/analysis/ledger"
 	"github.com/gpumem/gpumem/internal/analysis/replay"
 	"github.com/gpumem/gpumem/internal/analysis/roles"
@@ -12,7 +14,10 @@ import (
 type Tensors struct {
 	LiveBytes, LiveCount int64
 	// CachedBytes is held by the allocator and unused.
-	CachedBytes, LargestFreeBytes int64
+	CachedBytes int64
+	// LargestFreeBytes is nil with JAX, whose arrays' addresses aren't known.
+	LargestFreeBytes *int64
+	Pools            []replay.Pool
 	// OutsideBytes is in buffers that aren't the allocator's.
 	OutsideBytes int64
 	// SpilledBytes is how much of the live and cached is in host memory.
@@ -37,8 +42,11 @@ func tensorsOf(m ledger.Moment, buffers replay.Buffers, peakBytes int64) *Tensor
 	spilled := buffers.OfKind(event.Spilled).Where(replay.Buffer.IsSegment).Bytes()
 	t := &Tensors{
 		LiveBytes: m.TensorBytes, LiveCount: int64(len(live)), PeakBytes: peakBytes, SpilledBytes: spilled,
-		CachedBytes: held - m.TensorBytes, LargestFreeBytes: buffers.LargestFree(), OutsideBytes: max(m.Buffers+spilled-held, 0),
+		CachedBytes: held - m.TensorBytes, Pools: buffers.Pools(), OutsideBytes: max(m.Buffers+spilled-held, 0),
 		Sites: live.BySite(), Outside: outside.BySite(), Roles: live.Roles(),
+	}
+	if !slices.ContainsFunc(t.Pools, func(p replay.Pool) bool { return p.Allocator == event.AllocatorJAX }) {
+		t.LargestFreeBytes = new(buffers.LargestFree())
 	}
 	t.Roles.Settle(t.LiveBytes)
 	if len(t.Sites) > 0 && 2*t.Sites[0].Bytes > t.LiveBytes {

@@ -4,6 +4,7 @@ import (
 	"github.com/gpumem/gpumem/internal/analysis/callsite"
 	"github.com/gpumem/gpumem/internal/analysis/iterations"
 	"github.com/gpumem/gpumem/internal/analysis/ledger"
+	"github.com/gpumem/gpumem/internal/trace/event"
 )
 
 // Classifier gives the roles of one account's tensors. It is valid until the process takes another event.
@@ -80,6 +81,9 @@ func (c *Classifier) classify(b *ledger.Buffer) Use {
 	if use, found := c.matched[b.Born]; found {
 		return use
 	}
+	if b.Allocator > event.AllocatorPyTorch {
+		return ofArray(b)
+	}
 	o, s := c.origin(b.Stack), c.statement(b)
 	switch {
 	case b.Stack == 0 && c.process.IsEarlier(b):
@@ -110,6 +114,17 @@ func (c *Classifier) classify(b *ledger.Buffer) Use {
 		return Use{Weights, ""}
 	}
 	return c.ofProgram(b, o, s)
+}
+
+// ofArray is for JAX's and CuPy's, whose stacks don't say what they are for.
+func ofArray(b *ledger.Buffer) Use {
+	switch {
+	case b.Address == 0 && uint8(b.ID) == event.HandleTemporaries:
+		return Use{Temporary, "a compiled function's"}
+	case b.Address == 0 && uint8(b.ID) == event.HandleOverhead:
+		return Use{Temporary, "JAX's rounding, compilation and work in flight"}
+	}
+	return Use{Other, b.Allocator.String() + "'s arrays"}
 }
 
 func copyBy(class string) string {

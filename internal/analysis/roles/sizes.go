@@ -11,13 +11,16 @@ import (
 	"github.com/gpumem/gpumem/internal/analysis/iterations"
 	"github.com/gpumem/gpumem/internal/analysis/ledger"
 	"github.com/gpumem/gpumem/internal/sys/size"
+	"github.com/gpumem/gpumem/internal/trace/event"
 )
 
 // matchSizes finds what neither a stack nor a lifetime shows, among the tensors that the ledger still has.
 func (c *Classifier) matchSizes() {
 	p := c.process
 	tensors := slices.Concat(slices.Collect(maps.Values(p.Tensors)), p.Retained, p.Lifetimes.Undecided)
-	tensors = slices.DeleteFunc(tensors, func(b *ledger.Buffer) bool { return !b.IsTensor() || b.Device != c.account.Ordinal })
+	tensors = slices.DeleteFunc(tensors, func(b *ledger.Buffer) bool {
+		return !b.IsTensor() || b.Allocator > event.AllocatorPyTorch || b.Device != c.account.Ordinal
+	})
 	slices.SortFunc(tensors, func(a, b *ledger.Buffer) int { return cmp.Compare(a.Born, b.Born) })
 	tensors = slices.Compact(tensors)
 	backwardWorkspaces := c.matchWorkspaces(tensors)

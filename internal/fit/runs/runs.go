@@ -77,7 +77,7 @@ func Predict(run *replay.Run, demands []replay.Demand, target Target, allocConf 
 		}
 		process := newProcess(d, allocConf)
 		unseen := d.Account.Device.Unseen()
-		unfinished := d.Died || run.Partial() || !d.Account.Known() && !unseen || process.FailedWith() != 0 || unseen && run.Import.Entries == 0
+		unfinished := d.Died || run.Partial() || !d.Account.Known() && !unseen || process.FailedWith() != 0 || run.Import != nil && run.Import.Entries == 0
 		process.AtLeast, process.bounded = unfinished || d.Thinned || unseen, !unfinished
 		p.Processes, p.AtLeast = append(p.Processes, process), p.AtLeast || process.AtLeast
 		for _, s := range process.Settings {

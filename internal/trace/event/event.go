@@ -22,6 +22,10 @@ func (k Kind) String() string {
 	return names[k]
 }
 
+func (a Allocator) String() string {
+	return map[Allocator]string{AllocatorPyTorch: "PyTorch", AllocatorJAX: "JAX", AllocatorCuPy: "CuPy"}[a]
+}
+
 // Charged reports whether the driver charges the process for such a buffer as such.
 func (k Kind) Charged() bool {
 	return k == Linear || k == Pitched || k == Array || k == Async || k == Virtual || k == Buffer || k == Image || k == SVM

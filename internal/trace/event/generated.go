@@ -41,10 +41,11 @@ const (
 	Holder      Type = 35 // names what keeps a tensor alive
 	Spill       Type = 36 // is the most that `--spill` lets the job take of the host's memory
 	Earlier     Type = 37 // comes before and after the events for what the process already had when its recording began
+	PoolLimit   Type = 38 // is the most that a framework's pool may take
 )
 
 // LastType is the latest that this version knows.
-const LastType Type = 37
+const LastType Type = 38
 
 // Kind is the way in which a buffer was made.
 type Kind uint8
@@ -101,6 +102,8 @@ type Allocator uint8
 const (
 	AllocatorNone    Allocator = 0
 	AllocatorPyTorch Allocator = 1
+	AllocatorJAX     Allocator = 2
+	AllocatorCuPy    Allocator = 3
 )
 
 // MarkType is the part of an NVTX range that a mark stands for.
@@ -166,6 +169,10 @@ const (
 	MaxDevices = 64
 	// MaxZoneBytes is the largest red zone.
 	MaxZoneBytes = 65536
+	// HandleTemporaries is the low byte of the handle that stands for a compiled function's temporaries.
+	HandleTemporaries = 1
+	// HandleOverhead is the same for the rest of JAX's own peak.
+	HandleOverhead = 3
 	// SegmentBytes is the size of each of a stream's files.
 	SegmentBytes = 1048576
 	// HeadBytes is the size of a stream's head file.
@@ -468,3 +475,11 @@ type EarlierFields struct{ e *Event }
 
 func (e *Event) Earlier() EarlierFields { return EarlierFields{e} }
 func (f EarlierFields) Listed() bool    { return f.e.count(0) != 0 }
+
+// PoolLimitFields reads an event of the type PoolLimit.
+type PoolLimitFields struct{ e *Event }
+
+func (e *Event) PoolLimit() PoolLimitFields    { return PoolLimitFields{e} }
+func (f PoolLimitFields) Device() uint64       { return f.e.word(0) }
+func (f PoolLimitFields) Allocator() Allocator { return Allocator(f.e.word(1)) }
+func (f PoolLimitFields) Bytes() int64         { return f.e.count(2) }

@@ -77,7 +77,7 @@ func Report(out io.Writer, style Style, r *words.Report, all bool) error {
 			p.roles(e.Tensors, sites)
 			p.tensorSites(e.Tensors, e.Buffers.Where(replay.Buffer.IsTensor), sites, frames)
 			p.tensorHolders(e.Tensors.Holders, sites)
-			p.sites("buffers outside PyTorch's allocator", e.Tensors.Outside, sites)
+			p.sites("buffers outside "+words.Owner(e.Tensors), e.Tensors.Outside, sites)
 		} else {
 			p.sitesAndStacks("buffers, by call site", e.Sites, nil, e.Buffers.Where(replay.Buffer.Charged), sites, frames)
 		}

@@ -67,7 +67,7 @@ type tensorsJSON struct {
 	Live        int64            `json:"live_bytes"`
 	Count       int64            `json:"live_count"`
 	Cached      int64            `json:"cached_bytes"`
-	LargestFree int64            `json:"largest_free_block_bytes"`
+	LargestFree *int64           `json:"largest_free_block_bytes"`
 	Outside     *int64           `json:"outside_bytes"`
 	Sites       []siteJSON       `json:"sites"`
 	Others      []siteJSON       `json:"outside_sites"`
@@ -76,6 +76,13 @@ type tensorsJSON struct {
 	Roles       map[string]int64 `json:"roles"`
 	Modules     []moduleJSON     `json:"modules"`
 	Holders     *holdersJSON     `json:"holders"`
+	Pools       []poolJSON       `json:"pools"`
+}
+
+type poolJSON struct {
+	Framework string `json:"framework"`
+	Live      int64  `json:"live_bytes"`
+	Cached    int64  `json:"cached_bytes"`
 }
 
 type markJSON struct {
@@ -162,6 +169,7 @@ func entryDocument(e report.Entry, all bool) entryJSON {
 			t.LiveBytes, t.LiveCount, t.CachedBytes, t.LargestFreeBytes, seen(e, t.OutsideBytes),
 			siteDocuments(t.Sites, listed.Where(replay.Buffer.IsTensor)), siteDocuments(t.Outside, nil), e.Torch.Settings, e.Torch.Retries,
 			rolesDocument(&t.Roles), modulesDocument(&t.Roles), holdersDocument(t.Holders),
+			each(t.Pools, func(p replay.Pool) poolJSON { return poolJSON{p.Allocator.String(), p.LiveBytes, p.CachedBytes()} }),
 		}
 	}
 	d.Marks = each(e.Marks, func(m ledger.NamedUse) markJSON {

@@ -29,14 +29,17 @@ func (p *page) ledger(e report.Entry, full bool) {
 		switch t := e.Tensors; {
 		case !shown:
 		case l.Name == report.CauseBuffers && t != nil:
-			spilled := ""
+			spilled, cached := "", "unused"
+			if t.LargestFreeBytes != nil {
+				cached += "; the largest free block is " + p.size(t.LargestFreeBytes)
+			}
 			if t.SpilledBytes > 0 {
 				spilled = "the next two also include " + p.size(&t.SpilledBytes) + " that is spilled"
 			}
 			line(l.Name, l.Bytes, true, spilled)
 			line("  tensors", &t.LiveBytes, true, size.Count(t.LiveCount)+" live; their own peak was "+p.size(&t.PeakBytes))
-			line("  cached", &t.CachedBytes, false, "unused; the largest free block is "+p.size(&t.LargestFreeBytes))
-			line("  outside", seen(e, t.OutsideBytes), true, "not from PyTorch's allocator")
+			line("  cached", &t.CachedBytes, false, cached)
+			line("  outside", seen(e, t.OutsideBytes), true, "not from "+words.Owner(t))
 		default:
 			line(l.Name, l.Bytes, l.Measured, words.Detail(e, l))
 		}

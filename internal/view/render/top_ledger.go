@@ -53,7 +53,7 @@ func (f *frame) liveReport(r *words.Report) {
 		if e.Tensors != nil {
 			f.roles(e.Tensors, summarySites)
 			f.tensorSites(e.Tensors, nil, reportSites, 0)
-			f.sites("buffers outside PyTorch's allocator", e.Tensors.Outside, summarySites)
+			f.sites("buffers outside "+words.Owner(e.Tensors), e.Tensors.Outside, summarySites)
 		} else {
 			f.sites("buffers, by call site", e.Sites, reportSites)
 		}

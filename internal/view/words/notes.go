@@ -20,7 +20,7 @@ func Detail(e report.Entry, line report.Line) string {
 	case line.Name == report.CauseBuffers && e.Tensors != nil && e.Device.Unseen():
 		return fmt.Sprintf("%s in tensors and %s in PyTorch's cache", size.Format(e.Tensors.LiveBytes), size.Format(e.Tensors.CachedBytes))
 	case line.Name == report.CauseBuffers && e.Tensors != nil:
-		return fmt.Sprintf("%s in tensors, %s in PyTorch's cache and %s outside it", size.Format(e.Tensors.LiveBytes), size.Format(e.Tensors.CachedBytes), size.Format(e.Tensors.OutsideBytes))
+		return fmt.Sprintf("%s in tensors, %s cached by %s and %s outside", size.Format(e.Tensors.LiveBytes), size.Format(e.Tensors.CachedBytes), Owner(e.Tensors), size.Format(e.Tensors.OutsideBytes))
 	case line.Name == report.CauseBuffers:
 		return fmt.Sprintf("%s live; the largest, %s, from %s", size.Count(e.BufferCount), size.Format(e.Largest.Bytes), e.Largest.Label)
 	case line.Name == report.CauseGuard:
@@ -63,9 +63,15 @@ var poolAdvice = map[callsite.Library]string{
 func Notes(e report.Entry) []string {
 	notes := []string{}
 	for _, library := range []callsite.Library{callsite.JAX, callsite.CuPy, callsite.TensorFlow} {
-		if bytes := e.Libraries[library]; bytes > 0 {
+		if bytes := e.Libraries[library]; bytes > 0 && e.Account.PoolOf(library) == event.AllocatorNone {
 			notes = append(notes, fmt.Sprintf("%s is in %s", size.Format(bytes), poolAdvice[library]))
+			if library != callsite.TensorFlow {
+				notes[len(notes)-1] += " Its arrays weren't seen, as with --no-tensors, another allocator, an older capture or a version that isn't recognised."
+			}
 		}
+	}
+	if e.Tensors != nil {
+		notes = append(notes, poolNotes(e)...)
 	}
 	if _, used := e.Libraries[callsite.TorchAllocator]; used && e.Tensors == nil {
 		notes = append(notes, "PyTorch took memory, but its tensor hooks never fired, so tensors aren't shown apart. "+
@@ -102,7 +108,7 @@ func remarks(e report.Entry) (notes []string) {
 	if r.Trials > 0 {
 		notes = append(notes, fmt.Sprintf("A workspace for cuDNN didn't fit %s, and PyTorch went on to a plan that needs less, which may be slower.", size.Plural(r.Trials, "time")))
 	}
-	if e.Tensors != nil && !e.Torch.Tracked {
+	if _, torch := e.Libraries[callsite.TorchAllocator]; e.Tensors != nil && !e.Torch.Tracked && (torch || !e.Account.HasArrays()) {
 		notes = append(notes, "Tensors' streams and pools weren't recorded, so cuBLAS's workspaces look like any tensor, and private pools show only at a failure. "+
 			"The capture is from an older gpumem, or the PyTorch is stripped or of a version that isn't recognised.")
 	}

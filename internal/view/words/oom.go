@@ -88,10 +88,10 @@ func (t *Text) stack(e *findings.OutOfMemory, noun, action string) {
 
 func (t *Text) buffer(e *findings.OutOfMemory) {
 	t.add("%s was free before %s.", capitalized(amount(cmp.Or(e.RoomBytes, e.FreeBytes))), e.Call)
-	if e.ShortBytes != nil && e.Cause == findings.CauseTensors {
+	if e.ShortBytes != nil && e.Cause == findings.CauseTensors && !e.ForArray() {
 		t.add("Free %s, or ask for less.", amount(e.ShortBytes))
 	}
-	if advice, pooled := poolAdvice[e.Place.Library]; pooled {
+	if advice, pooled := poolAdvice[e.Place.Library]; pooled && !e.ForArray() {
 		t.add("The request was for %s", advice)
 	}
 }

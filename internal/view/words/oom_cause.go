@@ -13,6 +13,9 @@ import (
 )
 
 func (t *Text) cause(e *findings.OutOfMemory) {
+	if e.Pools != nil && t.poolsCause(e) {
+		return
+	}
 	free := amount(e.RoomBytes) + " was free"
 	if e.RoomBytes == nil {
 		free = "too little was free"

@@ -46,6 +46,10 @@ var changes = map[findings.Change]string{
 	findings.RaiseFraction:          "Raise the fraction given to torch.cuda.set_per_process_memory_fraction",
 	findings.LiftLimit:              `Lift the limit that the job ran under, such as "gpumem run --enforce" or a pool's`,
 	findings.SmallerRequest:         "Check the size that {place} asks for, or split the work",
+	findings.StopKeepingArrays:      "Stop keeping the arrays from {place}, or keep a number, a copy of the part that you need, or a copy on the host. A view keeps its whole array",
+	findings.GrowJAXPool:            "Set XLA_PYTHON_CLIENT_PREALLOCATE=false, so that JAX takes only what it needs",
+	findings.RaiseJAXFraction:       "Raise XLA_PYTHON_CLIENT_MEM_FRACTION, to 0.95 at most",
+	findings.EmptyCuPyPool:          "Call cupy.get_default_memory_pool().free_all_blocks() before {place}",
 }
 
 // Change says what to do, with no full stop.
@@ -69,7 +73,7 @@ func remedy(r findings.Remedy) string {
 	}
 	effect := "saves"
 	switch r.Change {
-	case findings.RaiseLease, findings.RaiseFraction, findings.LiftLimit:
+	case findings.RaiseLease, findings.RaiseFraction, findings.LiftLimit, findings.RaiseJAXFraction:
 		effect = "gives up to"
 	}
 	if r.Basis == findings.Estimated {

@@ -19,7 +19,7 @@ var enums = []enum{
 		{"CUDA", ""}, {"OpenCL", ""}, {"Unseen", "only an allocator's own records are known, as from a snapshot"},
 	}},
 	{"Allocator", "is a framework's pool, which takes segments from the driver and makes tensors in them", "Allocator", 0, []value{
-		{"None", ""}, {"PyTorch", ""},
+		{"None", ""}, {"PyTorch", ""}, {"JAX", ""}, {"CuPy", ""},
 	}},
 	{"MarkType", "is the part of an NVTX range that a mark stands for", "Mark", 0, []value{{"Point", ""}, {"Begin", ""}, {"End", ""}}},
 	{"FaultType", "is what the guard caught", "Fault", 1, []value{{"Overrun", ""}, {"Underrun", ""}, {"DoubleFree", ""}, {"InteriorFree", ""}}},
@@ -38,6 +38,8 @@ var constants = []constant{
 	{"NoDevice", 255, "stands for the device of host memory, or of a call made with no context"},
 	{"MaxDevices", 64, "bounds devices' numbers. CUDA's are its ordinals, and OpenCL's count down from the last"},
 	{"MaxZoneBytes", 1 << 16, "is the largest red zone"},
+	{"HandleTemporaries", 1, "is the low byte of the handle that stands for a compiled function's temporaries"},
+	{"HandleOverhead", 3, "is the same for the rest of JAX's own peak"},
 	{"SegmentBytes", 1 << 20, "is the size of each of a stream's files"},
 	{"HeadBytes", 4096, "is the size of a stream's head file"},
 	{"TallyBytes", 8192, "is the size of the file that a job's agents share under --enforce"},
@@ -89,7 +91,7 @@ var events = []record{
 	{"Exit", "is the process's call to exit", "", []field{{"Status", count, ""}}},
 	{"PythonFrame", "defines a line of Python", "file, function, and from Python 3.11 its qualified name if that differs", []field{id, {"Line", count, ""}}},
 	{"Tensor", "is made or freed by a framework's allocator", "", []field{
-		{"Address", word, ""}, {"Change", signed, ""}, {"AllocatedBytes", count, "the allocator's total"}, {"ReservedBytes", count, "likewise"}, device, launches,
+		{"Address", word, "for JAX, a handle"}, {"Change", signed, ""}, {"AllocatedBytes", count, "the allocator's total"}, {"ReservedBytes", count, "likewise, for PyTorch"}, device, launches,
 		{"Allocator", of("Allocator", "AllocatorPyTorch"), "if absent, PyTorch"},
 		{"RequestedBytes", optional, "before rounding"}, {"Stream", word, "if absent beside a known request, the default"}, {"Pool", count, "a private one"},
 	}},
@@ -121,4 +123,5 @@ var events = []record{
 	}},
 	{"Spill", "is the most that `--spill` lets the job take of the host's memory", "", []field{{"Bytes", count, ""}}},
 	{"Earlier", "comes before and after the events for what the process already had when its recording began", "", []field{{"Listed", flag, "after them"}}},
+	{"PoolLimit", "is the most that a framework's pool may take", "", []field{device, {"Allocator", of("Allocator", ""), ""}, {"Bytes", count, ""}}},
 }

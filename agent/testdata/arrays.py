@@ -1,0 +1,78 @@
+"""Jobs for the stand-ins of JAX and CuPy, run as "arrays.py NAME"."""
+
+import ctypes
+import sys
+from ctypes import byref, c_uint64, c_void_p
+
+MIB, GIB = 1 << 20, 1 << 30
+cuda = ctypes.CDLL("libcuda.so.1")
+cuda.cuInit(0)
+context = c_void_p()
+cuda.cuDevicePrimaryCtxRetain(byref(context), 0)
+cuda.cuCtxSetCurrent(context)
+
+sys.path.insert(0, ".")
+from cupy.cuda import memory  # noqa: E402
+
+plugin = ctypes.CDLL("./xla_cuda_plugin.so")
+for name in "GetPjrtApi", "jax_put", "jax_call", "jax_peak":
+    getattr(plugin, name).restype = c_uint64
+api = c_uint64(plugin.GetPjrtApi())
+
+
+class Array:
+    def __init__(self, handle):
+        self.handle = c_uint64(handle)
+        if not handle:
+            sys.exit(1)
+
+    def __del__(self):
+        if self.handle:
+            plugin.jax_drop(api, self.handle)
+
+
+def put(size):
+    return Array(plugin.jax_put(api, c_uint64(size)))
+
+
+def jit(output, temporary, donates=False):
+    function = (c_uint64 * 3)(output, temporary, donates)
+    return lambda x: Array(plugin.jax_call(api, function, x.handle))
+
+
+def jax_leak(keeps=True):
+    weights, step, score, kept = put(64 * MIB + 4), jit(64 * MIB, 200 * MIB, True), jit(16 * MIB, 0), []
+    for _ in range(40):
+        weights = step(weights)
+        kept = [*kept[: 99 * keeps], score(weights)]
+    print(plugin.jax_peak())
+
+
+def jax_healthy():
+    jax_leak(False)
+
+
+def jax_full():
+    jit(2 * GIB, GIB)(put(4 * GIB))
+
+
+def cupy_leak():
+    kept = []
+    for _ in range(40):
+        work = memory.take(32 * MIB)
+        del work
+        kept.append(memory.take(8 * MIB))
+
+
+def cupy_healthy():
+    block = None
+    for _ in range(40):
+        block = memory.take(8 * MIB)
+    return block
+
+
+def starved():
+    return put(MIB), memory.take(70 * GIB), memory.take(5 * GIB)
+
+
+globals()[sys.argv[1]]()

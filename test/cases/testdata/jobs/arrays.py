@@ -1,0 +1,64 @@
+"""Loops in JAX and CuPy, run as "arrays.py jax|cupy leak|healthy STEPS". Each prints its framework's own peak, and a step's time."""
+
+import json
+import sys
+import time
+
+LEAK, STEPS = sys.argv[2] == "leak", int(sys.argv[3])
+WARM_UP = 10
+kept = []
+
+
+def in_jax():
+    import jax
+    import jax.numpy as jnp
+
+    def loss(weights, x):
+        hidden = jax.nn.gelu(x @ weights[0])
+        return jnp.square(jax.nn.gelu(hidden @ weights[1])).mean(), hidden
+
+    @jax.jit
+    def update(weights, x):
+        (value, hidden), gradients = jax.value_and_grad(loss, has_aux=True)(weights, x)
+        return [w - 0.01 * g for w, g in zip(weights, gradients)], value, hidden
+
+    weights, x = [jnp.full((1024, 1024), 0.001), jnp.full((1024, 4096), 0.001)], jnp.ones((4096, 1024))
+    for _ in range(STEPS):
+        weights, value, hidden = update(weights, x)
+        kept.append(hidden if LEAK else None)
+        float(value)
+        yield lambda: jax.devices()[0].memory_stats()["peak_bytes_in_use"]
+
+
+def in_cupy():
+    import cupy
+
+    class Peak(cupy.cuda.MemoryHook):
+        used = 0
+
+        def malloc_postprocess(self, **_):
+            Peak.used = max(Peak.used, cupy.get_default_memory_pool().used_bytes())
+
+    def step():
+        image = cupy.random.random((2048, 2048), dtype=cupy.float32)
+        spectrum = cupy.abs(cupy.fft.fft2(image))
+        kept.append(spectrum[:1] if LEAK else float(spectrum.max()))
+
+    for number in range(STEPS):
+        if number in (0, STEPS - 1):  # the hook is slow, and the peak is in one of these
+            with Peak():
+                step()
+        else:
+            step()
+        yield lambda: Peak.used
+
+
+for number, peak in enumerate({"jax": in_jax, "cupy": in_cupy}[sys.argv[1]]()):
+    if number == WARM_UP:
+        start = time.perf_counter()
+    if number == STEPS - 1:
+        print(
+            json.dumps(
+                {"tensor_peak_bytes": peak(), "step_seconds": (time.perf_counter() - start) / (number - WARM_UP)}
+            )
+        )
