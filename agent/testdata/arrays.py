@@ -12,7 +12,7 @@ cuda.cuDevicePrimaryCtxRetain(byref(context), 0)
 cuda.cuCtxSetCurrent(context)
 
 sys.path.insert(0, ".")
-from cupy.cuda import memory  # noqa: E402
+from cupy.cuda import memory
 
 plugin = ctypes.CDLL("./xla_cuda_plugin.so")
 for name in "GetPjrtApi", "jax_put", "jax_call", "jax_peak":

@@ -1,15 +1,13 @@
 // Package cases lists real jobs and the right answers for them. The answers are model-labelled, from what each job does.
 //
 // The jobs are in testdata/jobs. The hardware suite runs them and applies the remedies. The tests here need no GPU:
-// they check the same answers on captures from an H100, in testdata/captures.
+// they check the same answers on captures from an H100 and an H200, in testdata/captures.
 package cases
 
 // Case is one job.
 type Case struct {
 	// Name is that of a function in File.py.
 	File, Name string
-	// Unrecorded is true if it has no capture, so that only the hardware suite checks it.
-	Unrecorded bool
 	// Mem is what "gpumem run" asks for. With Enforce, the job is held to it.
 	Mem     string
 	Enforce bool
@@ -61,19 +59,19 @@ func waste(message, remedy string) Finding { return Finding{"waste", "", message
 
 // All has the slowest first.
 var All = []Case{
-	{File: "roles", Name: "fused_kernels", Unrecorded: true, Mem: "2GiB", Iterations: 3, Module: "Adam"},
-	{File: "roles", Name: "autocast", Unrecorded: true, Mem: "4GiB", Iterations: 3, Module: "the loss"},
-	{File: "roles", Name: "accumulated", Unrecorded: true, Mem: "3GiB", Iterations: 3, Module: "LlamaMLP"},
-	{File: "roles", Name: "momentum", Unrecorded: true, Mem: "2GiB", Iterations: 3, Module: "BasicBlock"},
-	{File: "roles", Name: "checkpointed", Unrecorded: true, Mem: "3GiB", Iterations: 3, Module: "Adam"},
-	{File: "roles", Name: "adapters", Unrecorded: true, Mem: "2GiB", Iterations: 3, Module: "LlamaAttention"},
-	{File: "roles", Name: "lightning_module", Unrecorded: true, Mem: "2GiB", Iterations: 4, Module: "RMSprop"},
-	{File: "roles", Name: "buckets", Unrecorded: true, Mem: "2GiB", Iterations: 3, Module: "DDP's buckets"},
-	{File: "roles", Name: "bucket_views", Unrecorded: true, Mem: "2GiB", Iterations: 3, Module: "DDP's buckets"},
-	{File: "roles", Name: "sharded", Unrecorded: true, Mem: "3GiB", Iterations: 3, Module: "FSDP's buffers"},
-	{File: "roles", Name: "flat_shards", Unrecorded: true, Mem: "3GiB", Iterations: 3, Module: "FSDP's buffers"},
-	{File: "roles", Name: "pretrained", Unrecorded: true, Mem: "2GiB", Iterations: Any, Module: "LlamaMLP"},
-	{File: "roles", Name: "static_cache", Unrecorded: true, Mem: "2GiB", Iterations: Any, Module: "LlamaMLP"},
+	{File: "roles", Name: "fused_kernels", Mem: "2GiB", Iterations: 3, Module: "the backward pass"},
+	{File: "roles", Name: "autocast", Mem: "4GiB", Iterations: 3, Module: "the loss"},
+	{File: "roles", Name: "accumulated", Mem: "3GiB", Iterations: 3, Module: "LlamaMLP"},
+	{File: "roles", Name: "momentum", Mem: "2GiB", Iterations: 3, Module: "BasicBlock"},
+	{File: "roles", Name: "checkpointed", Mem: "3GiB", Iterations: 3, Module: "Adam"},
+	{File: "roles", Name: "adapters", Mem: "2GiB", Iterations: 3, Module: "LlamaAttention"},
+	{File: "roles", Name: "lightning_module", Mem: "2GiB", Iterations: 4, Module: "RMSprop"},
+	{File: "roles", Name: "buckets", Mem: "2GiB", Iterations: 3, Module: "DDP's buckets"},
+	{File: "roles", Name: "bucket_views", Mem: "2GiB", Iterations: 3, Module: "DDP's buckets"},
+	{File: "roles", Name: "sharded", Mem: "3GiB", Iterations: 3, Module: "FSDP's buffers"},
+	{File: "roles", Name: "flat_shards", Mem: "3GiB", Iterations: 3, Module: "FSDP's buffers"},
+	{File: "roles", Name: "pretrained", Mem: "2GiB", Iterations: Any, Module: "LlamaMLP"},
+	{File: "roles", Name: "static_cache", Mem: "2GiB", Iterations: Any, Module: "LlamaMLP"},
 
 	{File: "training", Name: "compiled", Mem: "2GiB", Iterations: 30},
 	{File: "training", Name: "convnet", Mem: "2GiB", Iterations: 14},
@@ -98,7 +96,7 @@ var All = []Case{
 	},
 	{File: "inference", Name: "remade_cache", Mem: "2GiB", Iterations: 100},
 	{
-		File: "inference", Name: "remade_large_cache", Unrecorded: true, Mem: "6GiB", Iterations: 70, Findings: []Finding{waste("The KV cache is made anew", "expandable_segments:True")},
+		File: "inference", Name: "remade_large_cache", Mem: "6GiB", Iterations: 70, Findings: []Finding{waste("The KV cache is made anew", "expandable_segments:True")},
 		Fixes: []Fix{expandable, {Remedy: `cache_implementation="static"`, Argument: "static"}},
 	},
 	{
@@ -127,7 +125,7 @@ var All = []Case{
 	{File: "keeping", Name: "cyclic", Holder: "Sample.features, in a reference cycle", Mem: "2GiB", Iterations: 300, Findings: []Finding{waste("Python's collector", "reference cycle")}, Fixes: fix("reference cycle")},
 
 	{
-		File: "keeping", Name: "kept_errors", Unrecorded: true, Holder: "in the traceback of errors", Mem: "2GiB", Iterations: 40,
+		File: "keeping", Name: "kept_errors", Holder: "in the traceback of errors", Mem: "2GiB", Iterations: 40,
 		Findings: []Finding{growth(8*mib, "from examples (", "Stop keeping")},
 	},
 
@@ -157,14 +155,14 @@ var All = []Case{
 	},
 	{File: "causes", Name: "unneeded_stack", Mem: "3GiB", Findings: []Finding{waste("to 8,192 bytes", "Lower the stack limit")}, Fixes: fix("to 1,024 bytes")},
 
-	{File: "lookalikes", Name: "size_sweep", Unrecorded: true, Mem: "2GiB", Iterations: 12},
-	{File: "lookalikes", Name: "saliency", Unrecorded: true, Mem: "2GiB", Iterations: 6},
-	{File: "lookalikes", Name: "unfreezing", Unrecorded: true, Mem: "1GiB", Iterations: 32},
-	{File: "lookalikes", Name: "warmed_up_leak", Unrecorded: true, Mem: "1GiB", Iterations: 23, Findings: []Finding{growth(8*mib, "from rows", "Stop keeping")}},
-	{File: "lookalikes", Name: "collected_owner", Unrecorded: true, Mem: "1GiB", Iterations: 20, Findings: []Finding{growth(8*mib, "from rows", "Stop keeping")}},
-	{File: "lookalikes", Name: "kept_denoisings", Unrecorded: true, Mem: "1GiB", Iterations: 12, Findings: []Finding{growth(8*mib, "from kept_denoisings", "Stop keeping")}},
-	{File: "lookalikes", Name: "kept_caches", Unrecorded: true, Mem: "1GiB", Iterations: 10, Findings: []Finding{growth(2*mib, "a request", "Stop keeping")}},
-	{File: "lookalikes", Name: "first_batch_scored", Unrecorded: true, Mem: "3GiB", Enforce: true, Iterations: 3, Findings: []Finding{oom("tensors", "in a forward pass", "no_grad")}, Fixes: fix("no_grad")},
+	{File: "lookalikes", Name: "size_sweep", Mem: "2GiB", Iterations: 12},
+	{File: "lookalikes", Name: "saliency", Mem: "2GiB", Iterations: 6},
+	{File: "lookalikes", Name: "unfreezing", Mem: "1GiB", Iterations: 32},
+	{File: "lookalikes", Name: "warmed_up_leak", Mem: "1GiB", Iterations: 23, Findings: []Finding{growth(8*mib, "from rows", "Stop keeping")}},
+	{File: "lookalikes", Name: "collected_owner", Mem: "1GiB", Iterations: 20, Findings: []Finding{growth(8*mib, "from rows", "Stop keeping")}},
+	{File: "lookalikes", Name: "kept_denoisings", Mem: "1GiB", Iterations: 12, Findings: []Finding{growth(8*mib, "from kept_denoisings", "Stop keeping")}},
+	{File: "lookalikes", Name: "kept_caches", Mem: "1GiB", Iterations: 10, Findings: []Finding{growth(2*mib, "a request", "Stop keeping")}},
+	{File: "lookalikes", Name: "first_batch_scored", Mem: "3GiB", Enforce: true, Iterations: 3, Findings: []Finding{oom("tensors", "in a forward pass", "no_grad")}, Fixes: fix("no_grad")},
 
 	{File: "architectures", Name: "unrolled_gru", Mem: "3GiB", Iterations: 6},
 	{File: "architectures", Name: "gan_keeps_samples", Mem: "2GiB", Iterations: 25, Findings: []Finding{growth(12*mib, "from gan_keeps_samples", "Stop keeping")}},
@@ -184,4 +182,12 @@ var All = []Case{
 }
 
 // CrowdedOut needs another process to fill the card, so it runs alone.
-var CrowdedOut = Case{File: "causes", Name: "crowded_out", Unrecorded: true, Findings: []Finding{oom("other-process", "Others held", `"gpumem run"`)}}
+var CrowdedOut = Case{File: "causes", Name: "crowded_out", Findings: []Finding{oom("other-process", "Others held", `"gpumem run"`)}}
+
+// Arrays are the jobs in arrays.py, whose names give its arguments. JAX's pool rounds each 16 MiB that is kept up to 20.
+var Arrays = []Case{
+	{Name: "jax-healthy", Iterations: Any},
+	{Name: "jax-leak", Iterations: Any, Findings: []Finding{growth(20*mib, "from in_jax (", "Stop keeping")}},
+	{Name: "cupy-healthy", Iterations: Any},
+	{Name: "cupy-leak", Iterations: Any, Findings: []Finding{growth(16*mib, "from step (", "Stop keeping")}},
+}

@@ -2,7 +2,6 @@ package cases_test
 
 import (
 	"bytes"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -43,20 +42,13 @@ func decoded(t *testing.T, name, at string) cases.Report {
 
 func check(t *testing.T, c cases.Case, name string) {
 	printed := testrig.Read(t, "testdata/captures/"+name+".json")
-	if !bytes.Contains(printed, []byte("losses")) { // it was recorded without --holders
-		c.Holder = ""
-	}
 	c.CheckRoles(t, printed, func(at string) cases.Report { return decoded(t, name, at) })
 	c.Check(t, decoded(t, name, replay.AtPeak), printed)
 }
 
 func TestRealJobsGetTheRightAnswers(t *testing.T) {
 	for _, c := range append(cases.All, cases.CrowdedOut) {
-		if !c.Unrecorded {
-			t.Run(c.Name, func(t *testing.T) { check(t, c, c.Name) })
-		} else if _, err := os.Stat("testdata/captures/" + c.Name + ".capture"); err == nil {
-			t.Errorf("%s has a capture, but is marked as unrecorded", c.Name)
-		}
+		t.Run(c.Name, func(t *testing.T) { check(t, c, c.Name) })
 	}
 }
 
@@ -68,7 +60,7 @@ func TestTheFirstReleasesCapturesGetThemToo(t *testing.T) {
 	}
 	for _, path := range paths {
 		c := cases.Named(strings.TrimSuffix(filepath.Base(path), ".capture"))
-		c.Findings = append([]cases.Finding{}, c.Findings[:min(len(c.Findings), 1)]...)
+		c.Holder, c.Findings = "", append([]cases.Finding{}, c.Findings[:min(len(c.Findings), 1)]...)
 		if c.Enforce {
 			c.Findings[0].Message = "a pool or a lease has its own limit"
 		}

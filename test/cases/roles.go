@@ -62,9 +62,9 @@ func (c Case) CheckRoles(t *testing.T, printed []byte, reportAt func(at string) 
 
 // Saving is a job that runs out of memory with a little less than it takes, and the remedies that are then estimated.
 type Saving struct {
-	// Name is that of a function in savings.py.
-	Name    string
-	Changes []Change
+	// Name is that of a function in savings.py, and Mem enough for it.
+	Name, Mem string
+	Changes   []Change
 }
 
 // Change applies one of them. The estimate must be within Percent of the fall in the tensors' peak.
@@ -75,8 +75,8 @@ type Change struct {
 
 // Savings are all of them.
 var Savings = []Saving{
-	{"training", []Change{{"checkpointing", "gradient checkpointing", 20}, {"adafactor", "Adafactor", 20}, {"chunks", "chunks", 35}, {"autocast", "autocast", 35}}},
-	{"generation", []Change{{"half", "bfloat16", 20}}},
+	{"training", "14GiB", []Change{{"checkpointing", "gradient checkpointing", 20}, {"adafactor", "Adafactor", 20}, {"chunks", "chunks", 35}, {"autocast", "autocast", 35}}},
+	{"generation", "6GiB", []Change{{"half", "bfloat16", 20}}},
 }
 
 // Check takes the report of the run that died, and the tensors' peak under each argument, "" among them.

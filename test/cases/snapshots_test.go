@@ -33,7 +33,7 @@ var beyondSnapshots = []string{
 // The snapshots are made from captures, whose blocks' real sizes they have only at the end.
 func TestSnapshotsOfRealJobsGetTheSameAnswers(t *testing.T) {
 	for _, c := range cases.All {
-		if c.Unrecorded || c.Name == "unmapped_pool" {
+		if c.Name == "unmapped_pool" {
 			continue
 		}
 		t.Run(c.Name, func(t *testing.T) {

@@ -79,9 +79,6 @@ func TestOneLineThatHoldsMostIsFollowedIntoTheLibrary(t *testing.T) {
 // Only a pool with an allocator of its own, which gives its pages back unseen, is beyond the model.
 func TestReplaysGiveWhatWasReserved(t *testing.T) {
 	for _, c := range cases.All {
-		if c.Unrecorded {
-			continue
-		}
 		_, demands, err := replay.Demands(replay.File("testdata/captures/"+c.Name+".capture"), false)
 		testrig.Must(t, err)
 		if d := demands[0]; d.Tensors == 0 || (d.Check.Differences == 0) == (c.Name == "unmapped_pool") {

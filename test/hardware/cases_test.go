@@ -34,6 +34,11 @@ func copyJobs(t *testing.T) jobs {
 	return jobs{directory: directory, pool: pool}
 }
 
+// keepBeside saves a job's own figures next to the test's capture.
+func keepBeside(t *testing.T, document []byte) {
+	testrig.Must(t, os.WriteFile(strings.TrimSuffix(capturePath(t), ".gpumem")+".json", document, 0o644))
+}
+
 // trace runs a job, with a fix or none, and returns its report, what it printed, and whether it finished.
 func (j jobs) trace(t *testing.T, c cases.Case, fix cases.Fix) (r cases.Report, printed []byte, finished bool) {
 	path := capturePath(t)
@@ -44,7 +49,7 @@ func (j jobs) trace(t *testing.T, c cases.Case, fix cases.Fix) (r cases.Report, 
 	cmd := exec.Command(command[0], command[1:]...)
 	var log bytes.Buffer
 	cmd.Dir, cmd.Stderr = j.directory, &log
-	cmd.Env = append(os.Environ(), "PYTORCH_CUDA_ALLOC_CONF="+fix.AllocConf, "POOL_LIBRARY="+j.pool, "OMP_NUM_THREADS=1")
+	cmd.Env = append(os.Environ(), "PYTORCH_CUDA_ALLOC_CONF="+fix.AllocConf, "POOL_LIBRARY="+j.pool, "OMP_NUM_THREADS=1", "CUBLAS_WORKSPACE_CONFIG=:4096:8")
 	printed, err := cmd.Output()
 	t.Cleanup(func() {
 		if t.Failed() {
@@ -52,7 +57,7 @@ func (j jobs) trace(t *testing.T, c cases.Case, fix cases.Fix) (r cases.Report, 
 		}
 	})
 	printed = printed[max(bytes.LastIndex(printed, []byte(`{"tensor`)), 0):]
-	testrig.Must(t, os.WriteFile(strings.TrimSuffix(path, ".gpumem")+".json", printed, 0o644))
+	keepBeside(t, printed)
 	return cases.Decode(t, []byte(output(t, "gpumem", "report", "--json", path))), printed, err == nil
 }
 

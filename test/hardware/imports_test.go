@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/gpumem/gpumem/internal/testrig"
@@ -34,16 +35,15 @@ func TestARealSnapshotGetsItsTracesAnswers(t *testing.T) {
 
 func TestLeaksInJAXAndCuPy(t *testing.T) {
 	j := copyJobs(t)
-	for framework, site := range map[string]string{"jax": "from in_jax (", "cupy": "from step ("} {
-		for form, want := range map[string][]cases.Finding{"healthy": nil, "leak": {{Kind: "growth", Message: site, BytesPerIteration: 16 << 20, Remedy: "Stop keeping"}}} {
-			t.Run(framework+"-"+form, func(t *testing.T) {
-				t.Parallel()
-				path := capturePath(t)
-				printed := output(t, "gpumem", "run", "--mem", "6GiB", "--enforce", "--", "gpumem", "trace", "-q", "-o", path, "--",
-					"python3", filepath.Join(j.directory, "arrays.py"), framework, form, "100")
-				r := cases.Decode(t, []byte(output(t, "gpumem", "report", "--json", path)))
-				cases.Case{Iterations: cases.Any, Findings: want}.Check(t, r, []byte(printed))
-			})
-		}
+	for _, c := range cases.Arrays {
+		t.Run(c.Name, func(t *testing.T) {
+			t.Parallel()
+			path := capturePath(t)
+			framework, form, _ := strings.Cut(c.Name, "-")
+			printed := []byte(output(t, "gpumem", "run", "--mem", "6GiB", "--enforce", "--", "gpumem", "trace", "-q", "-o", path, "--",
+				"python3", filepath.Join(j.directory, "arrays.py"), framework, form, "100"))
+			keepBeside(t, printed)
+			c.Check(t, cases.Decode(t, []byte(output(t, "gpumem", "report", "--json", path))), printed)
+		})
 	}
 }

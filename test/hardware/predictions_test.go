@@ -6,10 +6,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"os"
 	"os/exec"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 
@@ -45,7 +43,7 @@ func together(t *testing.T, tests map[string]func(*testing.T)) {
 }
 
 func checkSavings(t *testing.T, j jobs, s cases.Saving) {
-	c := cases.Case{File: "savings", Name: s.Name, Mem: "14GiB"}
+	c := cases.Case{File: "savings", Name: s.Name, Mem: s.Mem}
 	var guard sync.Mutex
 	var whole string
 	peaks, runs := map[string]int64{}, map[string]func(*testing.T){}
@@ -67,7 +65,7 @@ func checkSavings(t *testing.T, j jobs, s cases.Saving) {
 	c.Enforce = true
 	died, _, _ := j.trace(t, c, cases.Fix{Mem: whole})
 	document, _ := json.Marshal(peaks) // a map of numbers can't fail
-	testrig.Must(t, os.WriteFile(strings.TrimSuffix(capturePath(t), ".gpumem")+".json", document, 0o644))
+	keepBeside(t, document)
 	s.Check(t, died, peaks)
 }
 

@@ -58,5 +58,5 @@ func TestTopShowsATracedJobAndLeases(t *testing.T) {
 	top.Await(`ledger on GPU|no ledger`)
 	time.Sleep(time.Second / 10) // for the rest of the frame
 	top.Mark("ledger")
-	contains(t, top.Screen(), "total "+size.Format(trainer.Used), "tensors, by line", "x train (train.py:")
+	contains(t, top.Screen(), "total "+size.Format(trainer.Used), "from train (train.py:", "tensors, by role", "Adam", "tensors, by line")
 }

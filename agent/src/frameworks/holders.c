@@ -111,12 +111,18 @@ static bool ask(word allowance_ns, bool whole_heap) {
     return asked;
 }
 
-enum { ALLOWANCE_NS = 700000000, FAILURE_ALLOWANCE_NS = 1100000000 };
+enum {
+    EARLY_SEARCH_NS = 150000000,
+    SEARCH_NS = 700000000,
+    ALLOWANCE_NS = 1000000000,
+    FAILURE_ALLOWANCE_NS = 1100000000,
+};
 
 // What holds a leak is often a function's local, which is gone by the end. So a survey comes at a new high,
 // each time that the run has got a good deal longer, or the tensors a good deal larger.
 // Searching the whole heap takes ten times as long as following the program's names. So that waits until the
-// program repeats itself, as one that leaks does.
+// program repeats itself, as one that leaks does. A model's layers repeat too, but briefly, and must not use
+// up the time before the loop has begun.
 void holders_after_tensor(word allocated, bool new_stack) {
     enum { FIRST_COUNT = 32, LEAST_BETWEEN = 16, LONG_REPEAT = 1024 };
     static _Atomic word count, high, last_count, last_bytes, last_new;
@@ -127,8 +133,11 @@ void holders_after_tensor(word allocated, bool new_stack) {
         return;
     high = allocated;
     bool due = number >= 3 * last_count || allocated >= 2 * last_bytes;
-    bool repeats = number >= 2 * last_new || number >= last_new + LONG_REPEAT;
-    if (due && number >= FIRST_COUNT && number >= last_count + LEAST_BETWEEN && ask(ALLOWANCE_NS, repeats)) {
+    if (!due || number < FIRST_COUNT || number < last_count + LEAST_BETWEEN)
+        return;
+    bool whole_heap = number >= last_new + LONG_REPEAT ? has_time(SEARCH_NS)
+                                                       : number >= 2 * last_new && has_time(EARLY_SEARCH_NS);
+    if (ask(ALLOWANCE_NS, whole_heap)) {
         last_count = number;
         last_bytes = allocated;
     }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/gpumem/gpumem/internal/analysis/callsite"
 	"github.com/gpumem/gpumem/internal/analysis/iterations"
 	"github.com/gpumem/gpumem/internal/analysis/ledger"
 	"github.com/gpumem/gpumem/internal/analysis/replay"
@@ -115,7 +116,11 @@ func (e *OutOfMemory) liftLimit() Remedy {
 }
 
 func (s *Scope) freeLargest(held replay.Buffers, change Change) []Remedy {
-	sites := held.BySite()
+	// The program can't free what these keep for a handle.
+	sites := held.Where(func(b replay.Buffer) bool {
+		library := s.StackOf(b.Stack).Library
+		return b.IsTensor() || library != callsite.CuBLAS && library != callsite.CuDNN
+	}).BySite()
 	if len(sites) == 0 {
 		return nil
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gpumem/gpumem/internal/analysis/ledger"
+	"github.com/gpumem/gpumem/internal/trace/event"
 )
 
 // A site that is in no loop of several statements is judged by its own new highs. Their clock ticks at each launch,
@@ -12,10 +13,12 @@ const leastIterations = 5
 
 // rate returns how much a site's high has risen in each iteration, or 0 unless
 // it has done so steadily, for half of the run or more, and until near its end.
-func rate(s *ledger.Site, end int64) float64 {
-	rises := s.Rises
+func (s *Scope) rate(site *ledger.Site) float64 {
+	rises, end := site.Rises, s.EndClock()
 	last := rises[len(rises)-1]
-	if len(rises) < leastIterations || 2*(last.Clock-s.FirstClock) < end {
+	// JAX tries out thousands of kernels as it compiles, and each ticks the clock.
+	fillsRun := 2*(last.Clock-site.FirstClock) >= end || site.Allocator == event.AllocatorJAX && 2*site.Count > s.Progress.Allocations
+	if len(rises) < leastIterations || !fillsRun {
 		return 0
 	}
 	if len(rises) > 2*leastIterations {
@@ -33,14 +36,14 @@ func rate(s *ledger.Site, end int64) float64 {
 			ends = append(ends, rises[i])
 		}
 	}
-	if len(ends) < leastIterations-2 || mayBeChance(s, ends) {
+	if len(ends) < leastIterations-2 || mayBeChance(site, ends) {
 		return 0
 	}
 	first, final, iterations := ends[0], ends[len(ends)-1], int64(len(ends)-1)
 	period := (final.Clock - first.Clock) / iterations
-	stillRising := s.LastClock-last.Clock <= 2*period && end-last.Clock <= max(3*period, end/4)
+	stillRising := site.LastClock-last.Clock <= 2*period && end-last.Clock <= max(3*period, end/4)
 	// Sizes that vary at random also set new highs, but ever more rarely, and never many times one buffer's size.
-	accumulates := last.Bytes >= (leastIterations-1)*(s.Bytes/max(s.Count, 1)) || int64(len(s.Rises)) >= min(s.Count, 64)
+	accumulates := last.Bytes >= (leastIterations-1)*(site.Bytes/max(site.Count, 1)) || int64(len(site.Rises)) >= min(site.Count, 64)
 	if !stillRising || !accumulates {
 		return 0
 	}

@@ -42,10 +42,10 @@ func (s *Scope) findTrends() (trends []trend) {
 		case site.FirstSeq < s.Earlier.Seq && site.Visit == 0: // it was only listed
 		case isCollected(site) && 2*site.Collected > site.Count-site.LiveCount: // garbage, which is another check's
 		case t.statement == nil || t.statement.Native || site.Survival == nil && s.Flow.Late:
-			t.bytesPerIteration = rate(site, s.EndClock())
+			t.bytesPerIteration = s.rate(site)
 		case t.statement.Head == 0 && !t.statement.IsAutograd():
 			if s.loopsAlone(t, site) {
-				t.bytesPerIteration = rate(site, s.EndClock())
+				t.bytesPerIteration = s.rate(site)
 			}
 		case site.Survival != nil:
 			s.judgeSurvival(&t, site.Survival, work)

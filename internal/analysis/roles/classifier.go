@@ -122,7 +122,7 @@ func ofArray(b *ledger.Buffer) Use {
 	case b.Address == 0 && uint8(b.ID) == event.HandleTemporaries:
 		return Use{Temporary, "a compiled function's"}
 	case b.Address == 0 && uint8(b.ID) == event.HandleOverhead:
-		return Use{Temporary, "JAX's rounding, compilation and work in flight"}
+		return Use{Temporary, "JAX's overhead"}
 	}
 	return Use{Other, b.Allocator.String() + "'s arrays"}
 }

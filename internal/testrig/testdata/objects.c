@@ -125,9 +125,15 @@ CASE nine(void) {
 
 int main(int argc, char **argv) {
     const char *source = "kernel void poke(global char *to, long at) { to[at + get_global_id(0)] = 42; }";
-    cl_platform_id platform;
-    CHECK(CL(clGetPlatformIDs)(1, &platform, NULL));
-    CHECK(CL(clGetDeviceIDs)(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL));
+    cl_platform_id platforms[8];
+    cl_uint count = 0;
+    CHECK(CL(clGetPlatformIDs)(8, platforms, &count));
+    CHECK(CL(clGetDeviceIDs)(platforms[0], CL_DEVICE_TYPE_ALL, 1, &device, NULL));
+    for (cl_uint i = 1; i < count && i < 8; i++) { // the first may be a processor's
+        cl_device_id gpu;
+        if (CL(clGetDeviceIDs)(platforms[i], CL_DEVICE_TYPE_GPU, 1, &gpu, NULL) == CL_SUCCESS)
+            device = gpu;
+    }
     context = CL(clCreateContext)(NULL, 1, &device, NULL, NULL, NULL);
     queue = CL(clCreateCommandQueue)(context, device, 0, NULL);
     cl_program program = CL(clCreateProgramWithSource)(context, 1, &source, NULL, NULL);

@@ -1,11 +1,15 @@
-"""Loops in JAX and CuPy, run as "arrays.py jax|cupy leak|healthy STEPS". Each prints its framework's own peak, and a step's time."""
+"""Loops in JAX and CuPy, run as "arrays.py jax|cupy leak|healthy STEPS". Each prints its framework's own peak.
 
+With 0 steps, it prints the mean of a hundred in nanoseconds, for each line of input.
+"""
+
+import itertools
 import json
 import sys
 import time
 
 LEAK, STEPS = sys.argv[2] == "leak", int(sys.argv[3])
-WARM_UP = 10
+NUMBERS = range(STEPS) if STEPS else itertools.count()
 kept = []
 
 
@@ -23,7 +27,7 @@ def in_jax():
         return [w - 0.01 * g for w, g in zip(weights, gradients)], value, hidden
 
     weights, x = [jnp.full((1024, 1024), 0.001), jnp.full((1024, 4096), 0.001)], jnp.ones((4096, 1024))
-    for _ in range(STEPS):
+    for _ in NUMBERS:
         weights, value, hidden = update(weights, x)
         kept.append(hidden if LEAK else None)
         float(value)
@@ -44,7 +48,7 @@ def in_cupy():
         spectrum = cupy.abs(cupy.fft.fft2(image))
         kept.append(spectrum[:1] if LEAK else float(spectrum.max()))
 
-    for number in range(STEPS):
+    for number in NUMBERS:
         if number in (0, STEPS - 1):  # the hook is slow, and the peak is in one of these
             with Peak():
                 step()
@@ -53,12 +57,17 @@ def in_cupy():
         yield lambda: Peak.used
 
 
-for number, peak in enumerate({"jax": in_jax, "cupy": in_cupy}[sys.argv[1]]()):
-    if number == WARM_UP:
-        start = time.perf_counter()
-    if number == STEPS - 1:
-        print(
-            json.dumps(
-                {"tensor_peak_bytes": peak(), "step_seconds": (time.perf_counter() - start) / (number - WARM_UP)}
-            )
-        )
+def run(count):
+    return list(itertools.islice(steps, count))[-1]
+
+
+steps = {"jax": in_jax, "cupy": in_cupy}[sys.argv[1]]()
+if STEPS:
+    print(json.dumps({"tensor_peak_bytes": run(STEPS)()}))
+else:
+    run(10)
+    for _request in sys.stdin:
+        run(20)  # these pay for the wait
+        start = time.perf_counter_ns()
+        run(100)
+        print((time.perf_counter_ns() - start) / 100, flush=True)

@@ -13,11 +13,11 @@ VOCABULARY = 32000
 # The job's own counts of its tensors' bytes, by the name of the mark that it set as it counted them.
 counts = {}
 losses = []
+torch.manual_seed(0)
 
 
 def run(jobs):
     """Runs the named job, and prints PyTorch's own figures even if it fails."""
-    torch.manual_seed(0)
     try:
         jobs[sys.argv[1]]()
     finally:
@@ -33,7 +33,7 @@ def tokens(batch, length):
     return torch.randint(3, VOCABULARY, (batch, length), device="cuda")
 
 
-def llama(layers, width=1024):
+def llama(layers, width=1024, dtype=torch.bfloat16):
     from transformers import AutoModelForCausalLM, LlamaConfig
 
     config = LlamaConfig(
@@ -45,7 +45,7 @@ def llama(layers, width=1024):
         max_position_embeddings=4096,
     )
     with torch.device("cuda"):
-        return AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16)
+        return AutoModelForCausalLM.from_config(config, dtype=dtype)
 
 
 def trainer_for(model, batch, length, metrics=None, examples=8, **options):

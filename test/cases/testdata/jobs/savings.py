@@ -11,7 +11,7 @@ def loss_of(head, hidden, labels):
 
 
 def training():
-    model = llama(12).float()
+    model = llama(12, dtype=torch.float32)
     if CHANGE == "checkpointing":
         model.gradient_checkpointing_enable()
     optimizer = (torch.optim.Adafactor if CHANGE == "adafactor" else torch.optim.AdamW)(model.parameters())
@@ -28,7 +28,7 @@ def training():
 
 
 def generation():
-    model = llama(12) if CHANGE == "half" else llama(12).float()
+    model = llama(12, dtype=torch.bfloat16 if CHANGE == "half" else torch.float32)
     model.generate(tokens(32, 512), max_new_tokens=4, min_new_tokens=4, pad_token_id=0)
 
 

@@ -11,4 +11,5 @@ try:
     runpy.run_path(sys.argv[0], run_name="__main__")
 finally:
     torch.cuda.memory._dump_snapshot(output)
-    print(torch.cuda.memory_allocated(), torch.cuda.memory_reserved(), file=open(output + ".txt", "w"), flush=True)
+    with open(output + ".txt", "w") as figures:
+        print(torch.cuda.memory_allocated(), torch.cuda.memory_reserved(), file=figures)

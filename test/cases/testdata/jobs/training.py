@@ -21,6 +21,7 @@ def gpt2(steps=4, kept=None):
 
 
 def gpt2_keeps_logits():
+    torch.use_deterministic_algorithms(True)  # so that two runs' losses can be compared
     gpt2(10, [])
 
 
