@@ -72,7 +72,7 @@ func TestStepsAndPhasesAreMoments(t *testing.T) {
 	const logits = 2 * 512 * 50257 * 4
 	tensors := func(at string) int64 { return reportAt(t, "gpt2_keeps_logits", at).Entries[0].Tensors.LiveBytes }
 	for _, phase := range []string{"step", "forward", "backward", "optimizer"} {
-		if grown := tensors(phase+"#7") - tensors(phase+"#4"); grown < 3*logits || grown > 3*logits*101/100 {
+		if grown := tensors(phase+"#7") - tensors(phase+"#4"); !cases.Near(grown, 3*logits, 1) {
 			t.Errorf("from step 4 to step 7, %s grew by %d", phase, grown)
 		}
 	}

@@ -158,6 +158,11 @@ void watch_exit(void);
 // Reads the start of a small file, and returns its length.
 size_t read_file(const char *path, char *buffer, size_t capacity);
 
+// rank.c
+
+// The log's lock is held.
+void describe_rank(void);
+
 // log.c
 
 // Names an event and gives its fields, as in FIELDS(FREE, .id = address). Any that is left out is unknown.

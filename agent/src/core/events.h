@@ -42,6 +42,7 @@ enum event {
     EVENT_SPILL = 36,
     EVENT_EARLIER = 37,
     EVENT_POOL_LIMIT = 38,
+    EVENT_RANK = 39,
 };
 
 enum kind {
@@ -206,3 +207,5 @@ struct EARLIER_fields { uint64_t listed; };
 #define EARLIER_unknown UINT64_MAX
 struct POOL_LIMIT_fields { uint64_t device, allocator, bytes; };
 #define POOL_LIMIT_unknown UINT64_MAX, UINT64_MAX, UINT64_MAX
+struct RANK_fields { uint64_t rank, ranks; };
+#define RANK_unknown UINT64_MAX, UINT64_MAX

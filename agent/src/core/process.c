@@ -19,6 +19,7 @@ void describe_process(void) {
     char command[1024];
     size_t length = read_file("/proc/self/cmdline", command, sizeof command);
     log_locked(0, FIELDS(PROCESS, .pid = getpid(), .parent = getppid()), command, length);
+    describe_rank();
     agent.describe();
 }
 

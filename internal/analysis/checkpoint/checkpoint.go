@@ -60,7 +60,7 @@ func store(p *ledger.Process) *process {
 		p.Modules, p.Stacks, p.PythonFrames, p.Accounts, aliases, p.Contexts, p.Pending,
 		p.Buffers, p.Tensors, p.Mappings, p.Retained, p.RecentFrees,
 		p.Failures, p.Neighbors, p.Steps, progress(p.Progress), marks{p.Marks.Open, p.Marks.Loops, p.Marks.Counts}, p.Objects, p.Guard,
-		storeFlow(&p.Flow), p.Torch, p.Holders, p.Lifetimes, p.SpillLimitBytes, p.Earlier,
+		storeFlow(&p.Flow), p.Torch, p.Holders, p.Lifetimes, p.SpillLimitBytes, p.Earlier, placement(p.Placement),
 	}
 }
 
@@ -74,7 +74,7 @@ func (s *process) restore() *ledger.Process {
 	return &ledger.Process{
 		Seq: s.Seq, Start: s.Start, Time: s.Time, Progress: ledger.Progress(s.Progress), Guard: s.Guard, Flow: s.Flow.restore(), Torch: s.Torch,
 		Holders: s.Holders, Lifetimes: s.Lifetimes, SpillLimitBytes: s.SpillLimitBytes, Earlier: s.Earlier,
-		Program:    ledger.Program{PID: s.PID, Parent: s.Parent, Command: s.Command, Exit: s.Exit, Counters: ledger.Counters(s.Counters), Notes: s.Notes},
+		Program:    ledger.Program{PID: s.PID, Parent: s.Parent, Command: s.Command, Exit: s.Exit, Counters: ledger.Counters(s.Counters), Notes: s.Notes, Placement: ledger.Placement(s.Placement)},
 		Table:      callsite.Table{Modules: s.Modules, Stacks: s.Stacks, PythonFrames: s.PythonFrames},
 		AccountSet: ledger.AccountSet{Accounts: s.Accounts, Aliases: aliases},
 		ContextSet: ledger.ContextSet{Contexts: s.Contexts, Pending: s.Pending, Steps: s.Steps},

@@ -47,6 +47,13 @@ type process struct {
 	Lifetimes       ledger.Lifetimes `json:",omitzero"`
 	SpillLimitBytes int64            `json:",omitzero"`
 	Earlier         ledger.Earlier   `json:",omitzero"`
+	Placement       placement        `json:",omitzero"`
+}
+
+type placement struct {
+	Host  string
+	Rank  *int64
+	Ranks int64
 }
 
 type torch struct {

@@ -77,9 +77,9 @@ var Checks = []Check{
 
 // All runs every check, and returns the findings most urgent first.
 func All(run *replay.Run) (all []Finding) {
-	keep := func(c Check, pid int, found []Finding) {
+	keep := func(c Check, pid int, rank *int64, found []Finding) {
 		for _, f := range found {
-			f.Kind, f.PID = c.Kind, pid
+			f.Kind, f.PID, f.Rank = c.Kind, pid, rank
 			all = append(all, f)
 		}
 	}
@@ -87,18 +87,18 @@ func All(run *replay.Run) (all []Finding) {
 		scopes := scopesOf(run, p)
 		for _, c := range Checks {
 			if c.PerProcess != nil {
-				keep(c, p.PID, c.PerProcess(p))
+				keep(c, p.PID, p.Placement.Rank, c.PerProcess(p))
 			}
 			for _, s := range scopes {
 				if c.PerDevice != nil {
-					keep(c, p.PID, c.PerDevice(s))
+					keep(c, p.PID, p.Placement.Rank, c.PerDevice(s))
 				}
 			}
 		}
 	}
 	for _, c := range Checks {
 		if c.PerRun != nil && run.End != nil {
-			keep(c, run.End.PID, c.PerRun(run))
+			keep(c, run.End.PID, nil, c.PerRun(run))
 		}
 	}
 	slices.SortStableFunc(all, func(a, b Finding) int { return slices.Index(Kinds, a.Kind) - slices.Index(Kinds, b.Kind) })

@@ -52,7 +52,8 @@ func bufferSteps(p *replay.Process) (found []Finding) {
 			}
 			bytes := s.Rises[len(s.Rises)-1].Bytes
 			iteration, marked := p.Marks.Iteration(s.FirstSeq)
-			settled := marked && iteration > 2 || !marked && s.FirstClock > 3*p.Progress.WarmClock+leastIterations
+			warmedUp := p.Progress.FirstLaunches > 0 && s.FirstClock > 3*p.Progress.WarmClock+leastIterations // a snapshot has no launches
+			settled := marked && iteration > 2 || !marked && warmedUp
 			kept := launches > 0 && (s.FreedAtLaunch == nil || *s.FreedAtLaunch >= launches)
 			large := bytes >= max(leastStepBytes, p.PeakOf(a).Total()/20)
 			brief := 20*(s.LastClock-s.FirstClock) <= end && 5*(end-s.LastClock) >= end

@@ -88,6 +88,8 @@ func (p *Process) apply(e *event.Event) {
 	switch e.Type {
 	case event.Process:
 		p.begin(e)
+	case event.Rank:
+		p.place(e)
 	case event.Exit:
 		p.Exit = new(int(e.Exit().Status()))
 	case event.Note:

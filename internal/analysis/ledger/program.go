@@ -12,11 +12,20 @@ import (
 type Program struct {
 	PID, Parent int
 	Command     string
+	Placement   Placement
 	// Exit is nil unless the process was seen to call exit.
 	Exit     *int
 	Counters Counters
 	// Notes are the agent's own remarks.
 	Notes []string
+}
+
+// Placement is where a process ran. Host is empty if it isn't known, and Rank nil unless a launcher gave it one.
+type Placement struct {
+	Host string
+	Rank *int64
+	// Ranks counts the job's.
+	Ranks int64
 }
 
 // Counters are kept by the agent beside its events.
@@ -27,6 +36,14 @@ type Counters struct {
 func (p *Program) begin(e *event.Event) {
 	p.PID, p.Parent = int(e.Process().PID()), int(e.Process().Parent())
 	p.Command = strings.TrimSpace(strings.Join(secret.Mask(strings.Split(string(e.Text), "\x00")), " "))
+}
+
+func (p *Program) place(e *event.Event) {
+	const mostRanks = 1 << 20
+	p.Placement = Placement{Host: strings.ToValidUTF8(string(e.Text), "\ufffd")}
+	if rank, ranks := e.Rank().Rank(), e.Rank().Ranks(); rank != nil && ranks != nil && *rank < *ranks && *ranks <= mostRanks {
+		p.Placement.Rank, p.Placement.Ranks = rank, *ranks
+	}
 }
 
 func (p *Program) note(text string) {

@@ -14,7 +14,8 @@ import (
 type Entry struct {
 	PID     int
 	Command string
-	Ended   bool
+	ledger.Placement
+	Ended bool
 	// Index is nvidia-smi's number for the device, or else its API's.
 	Index  int
 	Device ledger.Device
@@ -69,7 +70,7 @@ type FailedCall struct {
 // NewEntry describes an account at a moment that the ledger gave.
 func NewEntry(p *replay.Process, a *ledger.Account, m ledger.Moment) Entry {
 	e := Entry{
-		PID: p.PID, Command: p.Command, Ended: p.Stream.Ended, Index: a.Index(), Device: a.Device, Account: a, Modelled: isModelled(a),
+		PID: p.PID, Command: p.Command, Placement: p.Placement, Ended: p.Stream.Ended, Index: a.Index(), Device: a.Device, Account: a, Modelled: isModelled(a),
 		Moment: m, Elapsed: p.Elapsed(m.Time), DriverBytes: a.DriverBytes(m), PeakBytes: p.PeakOf(a).Total(), Lines: LinesAt(p, a, m),
 		Buffers: p.BuffersAt(a, m), Libraries: map[callsite.Library]int64{}, Marks: a.MarkUses(), Counters: p.Counters,
 		Iterations: p.Iterations(), SpilledPeakBytes: a.Spill.PeakBytes, Torch: p.Torch, Remarks: findings.RemarksOn(p, a),

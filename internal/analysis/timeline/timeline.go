@@ -16,8 +16,9 @@ import (
 
 // Process is one process's whole run. Its times are CLOCK_MONOTONIC, in nanoseconds.
 type Process struct {
-	PID        int
-	Command    string
+	PID     int
+	Command string
+	ledger.Placement
 	Start, End int64
 	Timelines  []*Timeline
 	Marks      []history.Mark
@@ -73,7 +74,7 @@ func Processes(run *replay.Run, past *history.History, at string) (all []Process
 	past.Finish()
 	for _, p := range run.Processes {
 		seen := past.Of(p.Process)
-		whole := Process{PID: p.PID, Command: p.Command, Start: p.Start, End: p.Time}
+		whole := Process{PID: p.PID, Command: p.Command, Placement: p.Placement, Start: p.Start, End: p.Time}
 		whole.Marks, whole.OmittedMarks = seen.Marks(p.Process)
 		for _, f := range p.Failures {
 			whole.Failures = append(whole.Failures, Failed{f, event.ErrorName(f.Result), p.Place(f.Stack)})

@@ -42,10 +42,11 @@ const (
 	Spill       Type = 36 // is the most that `--spill` lets the job take of the host's memory
 	Earlier     Type = 37 // comes before and after the events for what the process already had when its recording began
 	PoolLimit   Type = 38 // is the most that a framework's pool may take
+	Rank        Type = 39 // is the process's place in a job, as its launcher's variables give it
 )
 
 // LastType is the latest that this version knows.
-const LastType Type = 38
+const LastType Type = 39
 
 // Kind is the way in which a buffer was made.
 type Kind uint8
@@ -483,3 +484,10 @@ func (e *Event) PoolLimit() PoolLimitFields    { return PoolLimitFields{e} }
 func (f PoolLimitFields) Device() uint64       { return f.e.word(0) }
 func (f PoolLimitFields) Allocator() Allocator { return Allocator(f.e.word(1)) }
 func (f PoolLimitFields) Bytes() int64         { return f.e.count(2) }
+
+// RankFields reads an event of the type Rank.
+type RankFields struct{ e *Event }
+
+func (e *Event) Rank() RankFields  { return RankFields{e} }
+func (f RankFields) Rank() *int64  { return f.e.known(0) }
+func (f RankFields) Ranks() *int64 { return f.e.known(1) }

@@ -104,6 +104,8 @@ type failedCallJSON struct {
 type entryJSON struct {
 	PID         *int              `json:"pid"`
 	Command     string            `json:"command"`
+	Rank        *int64            `json:"rank"`
+	Host        *string           `json:"host"`
 	Device      int               `json:"device"`
 	DeviceName  *string           `json:"device_name"`
 	UUID        *string           `json:"uuid"`
@@ -149,7 +151,7 @@ func entryDocument(e report.Entry, all bool) entryJSON {
 		listed = e.Buffers
 	}
 	d := entryJSON{
-		PID: pidOrNull(e.PID), Command: e.Command, Device: e.Index, DeviceName: orNull(e.Device.Name), Seconds: e.Elapsed.Seconds(), Driver: e.DriverBytes,
+		PID: pidOrNull(e.PID), Command: e.Command, Rank: e.Rank, Host: orNull(e.Host), Device: e.Index, DeviceName: orNull(e.Device.Name), Seconds: e.Elapsed.Seconds(), Driver: e.DriverBytes,
 		Ledger: ledgerDocument(e.Lines), Basis: map[string]string{"total": basis(e.Moment.Measured)}, Uncharged: map[string]*int64{},
 		Spilled: e.SpilledPeakBytes, Launches: seen(e, e.Counters.Launches), Iterations: e.Iterations, Sites: siteDocuments(e.Sites, listed.Where(replay.Buffer.Charged)), Notes: words.Notes(e), UUID: orNull(e.Device.UUID),
 		Copied: map[string]*int64{"to_device": seen(e, e.Counters.ToDeviceBytes), "to_host": seen(e, e.Counters.ToHostBytes), "other": seen(e, e.Counters.OtherCopyBytes)},
