@@ -18,7 +18,7 @@ import (
 	"github.com/gpumem/gpumem/internal/view/words"
 )
 
-// These were recorded by scripts/record-demo.
+// The first was recorded by scripts/record-demo. The second is the hardware suite's job large_batch.
 var (
 	//go:embed demo.capture
 	alignCapture []byte

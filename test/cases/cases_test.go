@@ -2,7 +2,9 @@ package cases_test
 
 import (
 	"bytes"
+	"encoding/json"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -49,6 +51,29 @@ func check(t *testing.T, c cases.Case, name string) {
 func TestRealJobsGetTheRightAnswers(t *testing.T) {
 	for _, c := range append(cases.All, cases.CrowdedOut) {
 		t.Run(c.Name, func(t *testing.T) { check(t, c, c.Name) })
+	}
+}
+
+func TestLeaksInJAXAndCuPy(t *testing.T) {
+	for _, c := range cases.Arrays {
+		t.Run(c.Name, func(t *testing.T) { c.CheckFindings(t, decoded(t, c.Name, replay.AtPeak)) })
+	}
+}
+
+// The recorded job made its model in bfloat16 at first, so it gets no advice on precision.
+func TestSavingsAreEstimatedWell(t *testing.T) {
+	var peaks map[string]int64
+	testrig.Must(t, json.Unmarshal(testrig.Read(t, "testdata/captures/savings_training.json"), &peaks))
+	s := cases.Savings[0]
+	s.Changes = slices.DeleteFunc(slices.Clone(s.Changes), func(c cases.Change) bool { return c.Argument == "autocast" })
+	s.Check(t, decoded(t, "savings_training", replay.AtPeak), peaks)
+}
+
+func TestALibrarysOwnBuffersAreNotTheUsersToFree(t *testing.T) {
+	for _, r := range decoded(t, "savings_generation", replay.AtPeak).Findings[0].Remedies {
+		if strings.Contains(r.Change, "Free the buffers") {
+			t.Errorf("for cuBLAS's: %s", r.Change)
+		}
 	}
 }
 

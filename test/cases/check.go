@@ -62,13 +62,14 @@ func (c Case) Check(t *testing.T, r Report, printed []byte) {
 	if !strings.Contains(strings.Join(p.Notes, " "), c.Note) {
 		t.Errorf("no note says %q: %q", c.Note, p.Notes)
 	}
-	c.checkFindings(t, r)
+	c.CheckFindings(t, r)
 	if c.Holder != "" && !strings.Contains(r.Findings[0].Holder, c.Holder) {
 		t.Errorf("the holder is %q, want %q", r.Findings[0].Holder, c.Holder)
 	}
 }
 
-func (c Case) checkFindings(t *testing.T, r Report) {
+// CheckFindings compares only those.
+func (c Case) CheckFindings(t *testing.T, r Report) {
 	t.Helper()
 	if len(r.Findings) != len(c.Findings) {
 		t.Fatalf("want %d findings, got %+v", len(c.Findings), r.Findings)

@@ -73,10 +73,10 @@ type Change struct {
 	Percent          float64
 }
 
-// Savings are all of them.
+// Savings are all of them. A job that dies in its first pass shows only part of what it would save.
 var Savings = []Saving{
 	{"training", "14GiB", []Change{{"checkpointing", "gradient checkpointing", 20}, {"adafactor", "Adafactor", 20}, {"chunks", "chunks", 35}, {"autocast", "autocast", 35}}},
-	{"generation", "6GiB", []Change{{"half", "bfloat16", 20}}},
+	{"generation", "6GiB", []Change{{"half", "bfloat16", 35}}},
 }
 
 // Check takes the report of the run that died, and the tensors' peak under each argument, "" among them.
