@@ -29,7 +29,7 @@ lint:
 	clang-format --dry-run --Werror $(C_FILES)
 	ruff check $(PYTHON_FILES)
 	ruff format --check $(PYTHON_FILES)
-	mypy --ignore-missing-imports --strict $(filter-out test/cases/%,$(PYTHON_FILES))
+	mypy --ignore-missing-imports --strict $(shell git ls-files '*.py' ':!*/testdata/*')
 
 # It fetches PyTorch's CUDA build, which is too large for CI, and needs no GPU.
 allocator-check:

@@ -16,7 +16,7 @@ func TestNoFolderCallsUpwards(t *testing.T) {
 	t.Parallel()
 	sources, _ := filepath.Glob("src/*/*.c")
 	object, folderOf, uses := filepath.Join(t.TempDir(), "file.o"), map[string]string{}, map[string][]string{}
-	for _, source := range append(sources, "src/agent.c") {
+	for _, source := range append(sources, "src/agent.c", "src/attach.c") {
 		run(t, "cc", "-std=gnu11", "-O0", "-fPIC", "-fvisibility=hidden", "-c", source, "-o", object)
 		listing, err := exec.Command("nm", "--extern-only", "--portability", object).Output()
 		testrig.Must(t, err)

@@ -60,7 +60,7 @@ func (c *launchCounts) Applied(_ *ledger.Process, e event.Event) {
 
 func TestAnotherThreadNeverSeesTheLaunchCountFall(t *testing.T) {
 	m := newMachine(t, "gpu\n")
-	installTorch(t, m)
+	m.InstallTorch()
 	program := filepath.Join(m.Root, "launches")
 	run(t, "cc", "testdata/launches.c", "-o", program, "-L"+m.Root, "-lc10_cuda", "-lc10", "-l:libcuda.so.1", "-lpthread")
 	record(t, m, strictAgent(t, "cc"), exec.Command(program))

@@ -23,15 +23,9 @@ import (
 // pythons lists the interpreters in $TEST_PYTHONS, or else python3.
 func pythons() []string { return filepath.SplitList(cmp.Or(os.Getenv("TEST_PYTHONS"), "python3")) }
 
-func installTorch(t *testing.T, m testrig.Machine) {
-	for library, flags := range map[string][]string{"libc10.so": nil, "libc10_cuda.so": {"-DALLOCATOR"}} {
-		m.File(library, string(testrig.Read(t, testrig.Compile(t, "agent/testdata/c10.c", append(flags, "-shared", "-fPIC")...))))
-	}
-}
-
 // script prepares one of the scripts, in a directory whose name isn't ASCII, with the fake PyTorch.
 func script(t *testing.T, m testrig.Machine, python, name string) *exec.Cmd {
-	installTorch(t, m)
+	m.InstallTorch()
 	for _, file := range []string{"fake_torch.py", name} {
 		m.File("übung 模型/"+file, string(testrig.Read(t, "testdata/"+file)))
 	}

@@ -22,6 +22,7 @@ static void describe(void) {
         describe_guard();
     if (spilling)
         describe_spill();
+    describe_limits();
 }
 
 static void forked(void) {

@@ -68,7 +68,7 @@ func (a *app) command() *cobra.Command {
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetFlagErrorFunc(misuse)
 	root.AddCommand(a.whyCommand(), a.reclaimCommand(), a.fitCommand(),
-		a.traceCommand(), a.reportCommand(), a.buffersCommand(), a.diffCommand(), a.demoCommand(),
+		a.traceCommand(), a.attachCommand(), a.reportCommand(), a.buffersCommand(), a.diffCommand(), a.demoCommand(),
 		a.runCommand(), a.queueCommand(), a.topCommand())
 	return root
 }

@@ -64,7 +64,7 @@ func running(pid int) (source, error) {
 	case err != nil:
 		return source{}, err
 	case live == "":
-		return source{}, fmt.Errorf("process %d isn't being traced, or hasn't used a GPU yet. Start it with \"gpumem trace --\"; \"gpumem\" lists GPU users' PIDs", pid)
+		return source{}, fmt.Errorf("process %d isn't being traced, or hasn't used a GPU yet. Record it with \"gpumem attach %[1]d\"; \"gpumem\" lists GPU users' PIDs", pid)
 	}
 	return source{live.Capture(), pid}, nil
 }

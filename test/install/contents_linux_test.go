@@ -30,7 +30,7 @@ func TestChecksumsCoverEveryFile(t *testing.T) {
 	check := exec.Command("sha256sum", "--check", "--strict", "SHA256SUMS")
 	check.Dir = testrig.Path(t, "build/dist")
 	log := testrig.Output(t, check)
-	packages := map[string][]string{"linux_amd64": {"*_amd64.deb", "*.x86_64.rpm"}, "linux_arm64": {"*_arm64.deb", "*.aarch64.rpm"}}
+	packages := map[string][]string{"linux_amd64": {"*_amd64.deb", "*.x86_64.rpm", "*_x86_64.whl"}, "linux_arm64": {"*_arm64.deb", "*.aarch64.rpm", "*_aarch64.whl"}}
 	for _, platform := range platforms(t) {
 		archive := "*_" + platform + ".tar.gz"
 		if strings.HasPrefix(platform, "windows") {

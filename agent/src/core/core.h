@@ -1,8 +1,8 @@
 // The agent runs inside a traced program. It needs only libc, records raw events, and interprets nothing.
 //
 // It must never harm its host. So it prints nothing, never aborts, keeps errno, holds no descriptor, starts
-// no thread, and holds no lock across a call of the program's. Only --holders, which is asked for, starts
-// one.
+// no thread, and holds no lock across a call of the program's. Only --holders and attach, which are asked
+// for, start threads.
 //
 // The core gets it into the program and writes the log. It reaches the other folders only through agent.c.
 #pragma once
@@ -118,6 +118,7 @@ typedef struct library {
     size_t hook_count;
     int missing_result; // what a call gives if the library lacks its function
     bool is_driver;
+    bool needs_start; // its handlers must have seen the process from its start
     _Atomic bool held;
 } library;
 
@@ -125,12 +126,23 @@ typedef struct library {
 void interpose(void);
 // Whether no module has come or gone since then.
 bool modules_are_known(void);
+// Shows every library to agent.visit again.
+void revisit(void);
 // Returns the hook for a symbol, or NULL.
 hook *hook_for(const char *symbol);
 // Returns a library's own function, or NULL.
 void *library_function(const library *, const char *symbol);
 // Keeps a library loaded, so that its functions can be called until the process ends.
 void hold_library(library *);
+
+// pointers.c
+
+typedef struct {
+    word from, to;
+} redirection;
+
+// Changes the pointers to a library's functions that other modules have kept in their own variables.
+void redirect_pointers(const redirection *, size_t count);
 
 // process.c
 
@@ -151,6 +163,13 @@ extern const struct agent {
 
 // Does what the constructor does, for callers that run before it. Returns whether the agent has work to do.
 bool agent_start(void);
+// Set while "gpumem attach" records.
+extern _Atomic bool attached;
+// Returns whether the agent has been at work since the process began.
+bool saw_start(void);
+void set_attached(bool);
+// Starts a thread that takes no signals.
+bool start_thread(pthread_t *, void *(*run)(void *), void *argument);
 // Logs who this process is. The log's lock is held.
 void describe_process(void);
 // Arranges a last reading at exit.
@@ -193,11 +212,18 @@ bool log_started(void);
 void log_forked(void);
 // Stops recording, without the lock.
 void log_abandon(void);
+// Starts a stream in another spool. forget runs first, under the lock.
+bool log_attach(const char *directory, void (*forget)(void));
+void log_detach(void);
 
 // spool.c
 
 // Returns whether there is a spool.
 bool spool_configure(void);
+bool spool_attach(const char *directory);
+void spool_detach(void);
+bool spool_has(const char *name);
+bool recorder_may_live(void);
 void log_status(enum status);
 // These return a file's mapping, or NULL with errno set. The log's lock is held.
 void *spool_start_stream(void);
@@ -249,5 +275,6 @@ word table_get(const table *, word key);
 // Fails only when memory runs out.
 bool table_put(table *, word key, word value);
 void table_remove(table *, word key);
+void table_clear(table *);
 // Returns zeroed memory, or NULL. It comes from mmap, because the program's malloc may be locked or replaced.
 void *map_memory(size_t bytes);

@@ -38,7 +38,7 @@ bool forward(call *c) {
 
 OUT_OF_LINE word dispatch(call *c) {
     c->error_number = errno;
-    bool handled = !inside && agent_start();
+    bool handled = !inside && agent_start() && (!c->hook->library->needs_start || saw_start());
     if (handled) {
         program_cancellation = disable_cancellation();
         inside = true;

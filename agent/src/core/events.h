@@ -43,6 +43,8 @@ enum event {
     EVENT_EARLIER = 37,
     EVENT_POOL_LIMIT = 38,
     EVENT_RANK = 39,
+    EVENT_ATTACH = 40,
+    EVENT_CELL = 41,
 };
 
 enum kind {
@@ -122,6 +124,8 @@ enum status {
     STATUS_DRIVER = 2,
     STATUS_LOST = 3,
     STATUS_OTHER_USER = 4,
+    STATUS_ATTACHED = 5,
+    STATUS_DETACHED = 6,
 };
 
 enum {
@@ -143,14 +147,14 @@ struct CALL_STACK_fields { uint64_t native_frames; };
 #define CALL_STACK_unknown UINT64_MAX
 struct DEVICE_fields { uint64_t device, index, total_bytes, capability, threads, compute_units, integrated, api; };
 #define DEVICE_unknown UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX
-struct CONTEXT_fields { uint64_t handle, device; };
-#define CONTEXT_unknown UINT64_MAX, UINT64_MAX
+struct CONTEXT_fields { uint64_t handle, device, earlier, stack_limit; };
+#define CONTEXT_unknown UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX
 struct CONTEXT_END_fields { uint64_t handle; };
 #define CONTEXT_END_unknown UINT64_MAX
 struct ALLOC_fields { uint64_t id, bytes, kind, device, context, launches, front_bytes, back_bytes, allocator; };
 #define ALLOC_unknown UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX
-struct FREE_fields { uint64_t id, launches; };
-#define FREE_unknown UINT64_MAX, UINT64_MAX
+struct FREE_fields { uint64_t id, launches, bytes; };
+#define FREE_unknown UINT64_MAX, UINT64_MAX, UINT64_MAX
 struct FREE_FAILED_fields { uint64_t id; };
 #define FREE_FAILED_unknown UINT64_MAX
 struct MAP_fields { uint64_t address, bytes, id; };
@@ -209,3 +213,5 @@ struct POOL_LIMIT_fields { uint64_t device, allocator, bytes; };
 #define POOL_LIMIT_unknown UINT64_MAX, UINT64_MAX, UINT64_MAX
 struct RANK_fields { uint64_t rank, ranks; };
 #define RANK_unknown UINT64_MAX, UINT64_MAX
+struct CELL_fields { uint64_t number; };
+#define CELL_unknown UINT64_MAX

@@ -230,6 +230,16 @@ void interpose(void) {
     errno = error_number;
 }
 
+static int visit(struct dl_phdr_info *info, size_t size, void *unused) {
+    (void)size, (void)unused;
+    module m;
+    if (module_read(&m, info) && has_own_symbols(&m))
+        agent.visit(&m);
+    return 0;
+}
+
+void revisit(void) { each_module(visit, NULL); }
+
 void hold_library(library *l) {
     if (l->held)
         return;

@@ -163,3 +163,22 @@ void log_forked(void) {
 }
 
 void log_abandon(void) { stopped = true; }
+
+bool log_attach(const char *directory, void (*forget)(void)) {
+    take_lock();
+    forget();
+    segment = NULL;
+    written = 0;
+    stopped = !spool_attach(directory);
+    if (!stopped)
+        start_stream();
+    log_unlock();
+    return !stopped;
+}
+
+void log_detach(void) {
+    take_lock();
+    stopped = true;
+    spool_detach();
+    log_unlock();
+}

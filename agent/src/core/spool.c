@@ -15,6 +15,7 @@ enum { POPULATE_WRITE = 23 }; // which older headers lack, and kernels before 5.
 
 static char spool[PATH_MAX - 2 * NAME_ROOM], stream[NAME_ROOM];
 static word max_segments;
+static _Atomic unsigned told;
 // The last two segments are kept, by the parity of their numbers.
 static void *head_mapping, *segment_mappings[2];
 
@@ -46,6 +47,12 @@ bool spool_configure(void) {
     return true;
 }
 
+bool spool_has(const char *name) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", spool, name);
+    return access(path, F_OK) == 0;
+}
+
 // Writing past the limit on file size would raise SIGXFSZ.
 static bool may_write(size_t bytes) {
     struct rlimit limit;
@@ -53,7 +60,6 @@ static bool may_write(size_t bytes) {
 }
 
 void log_status(enum status which) {
-    static _Atomic unsigned told;
     if (!spool[0] || atomic_fetch_or(&told, 1u << which) >> which & 1 || !may_write(which + 1))
         return;
     UNCANCELLABLE;
@@ -113,7 +119,35 @@ void *spool_start_stream(void) {
     char path[PATH_MAX];
     snprintf(stream, sizeof stream, "%d-%llu", getpid(), (unsigned long long)now_ns());
     snprintf(path, sizeof path, "%s/%s.head", spool, stream);
-    return head_mapping = map_new(path, HEAD_BYTES, false);
+    void *fresh = map_new(path, HEAD_BYTES, false);
+    if (!fresh || !head_mapping)
+        return fresh ? head_mapping = fresh : NULL;
+    if (mremap(fresh, HEAD_BYTES, HEAD_BYTES, MREMAP_MAYMOVE | MREMAP_FIXED, head_mapping) != MAP_FAILED)
+        return head_mapping;
+    munmap(fresh, HEAD_BYTES);
+    return NULL;
+}
+
+bool spool_attach(const char *directory) {
+    enum { BACKLOG_SEGMENTS = 256 };
+    if (strlen(directory) >= sizeof spool)
+        return false;
+    strcpy(spool, directory);
+    max_segments = BACKLOG_SEGMENTS;
+    told = 0;
+    return true;
+}
+
+// Counters are written without the lock, so the head's address must stay good.
+void spool_detach(void) {
+    if (head_mapping)
+        (void)!mmap(head_mapping, HEAD_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED,
+                    -1, 0);
+    for (size_t i = 0; i < COUNT(segment_mappings); i++)
+        unmap(&segment_mappings[i], SEGMENT_BYTES);
+    log_status(STATUS_DETACHED);
+    told = -1;
+    spool[0] = 0;
 }
 
 // A new file stops the program for a millisecond or two. So if the recorder has finished with the last but
@@ -126,7 +160,7 @@ static bool reuse(void *mapping, word number) {
 }
 
 // The recorder holds a lock on this file. Where locks don't work, it may be alive.
-static bool recorder_may_live(void) {
+bool recorder_may_live(void) {
     int fd = open_in_spool("recorder", O_RDONLY);
     if (fd < 0)
         return false;
@@ -166,5 +200,7 @@ bool spool_forked(void) {
     unmap(&head_mapping, HEAD_BYTES);
     for (size_t i = 0; i < COUNT(segment_mappings); i++)
         unmap(&segment_mappings[i], SEGMENT_BYTES);
+    if (attached)
+        spool[0] = 0;
     return spool[0];
 }

@@ -39,6 +39,13 @@ bool table_put(table *t, word key, word value) {
     return true;
 }
 
+void table_clear(table *t) {
+    table old = *t;
+    *t = (table){0};
+    if (old.slots)
+        munmap(old.slots, old.capacity * sizeof *old.slots);
+}
+
 // The entries that follow are placed afresh, so that no search stops at the gap.
 void table_remove(table *t, word key) {
     word *slot = t->slots ? slot_for(t, key) : NULL;

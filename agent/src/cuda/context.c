@@ -42,6 +42,16 @@ void on_green_destroy(call *c) {
         guard_context_ended(context);
 }
 
+word find_primary(int device) {
+    unsigned flags;
+    int active = 0;
+    word context = 0;
+    DRIVER(cuDevicePrimaryCtxGetState, device, (word)&flags, (word)&active);
+    if (active && DRIVER(cuDevicePrimaryCtxRetain, (word)&context, device) == 0)
+        DRIVER(cuDevicePrimaryCtxRelease_v2, device);
+    return primary[device] = context;
+}
+
 void on_primary_retain(call *c) {
     unsigned device = c->arg[1];
     if (device >= MAX_DEVICES || primary[device])

@@ -52,6 +52,20 @@ bool meet_device(int device);
 // Logs a failed call that asked for bytes (or UNKNOWN) and changed nothing.
 void log_failed_call(const call *, word bytes);
 
+// context.c
+
+// Returns a device's primary context, or 0 if it has none. It makes none.
+word find_primary(int device);
+
+// earlier.c
+
+// Redirects the pointers that the program has, and describes the devices that it uses.
+void cuda_attach(void);
+// Returns the size of the buffer that starts at an address, or UNKNOWN unless the driver charges for it.
+word charged_bytes(word address);
+// Logs a context that may be from before that.
+void meet_context(word context, int device, word stack_limit);
+
 // measure.c
 
 // Makes a call between two readings, so that what it moves is put down to cause.

@@ -70,7 +70,7 @@ void on_capture_end(call *c) {
     // A capture that was invalidated ends too, with an error.
     enum { CAPTURE_INVALIDATED = 901, CAPTURE_UNJOINED = 904 };
     if (forward(c) || c->result == CAPTURE_INVALIDATED || c->result == CAPTURE_UNJOINED)
-        captures_open--;
+        captures_open -= captures_open > 0; // it may have begun before gpumem attached
 }
 
 // A launch takes either a CUfunction or a CUkernel, and each has its own queries. A handle that the launch

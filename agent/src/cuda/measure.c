@@ -10,15 +10,17 @@ static word limit(int which) {
 }
 
 bool measure(call *c, enum cause cause, bool (*during)(call *)) {
-    if (!meter_is_on() || (!devices_met && cause != CAUSE_CONTEXT)) {
+    if (!meter_is_on() || (!devices_met && cause != CAUSE_CONTEXT && !attached)) {
         (during ? during : forward)(c);
         limit_moved();
         return c->result == 0;
     }
-    meter_read_if_stale();
     // A launch or a limit that fails frees the old stack pool, so these must be read first.
     word context = current_context(), old_stack = context ? limit(LIMIT_STACK) : UNKNOWN;
     int device = context ? current_device() : NO_DEVICE;
+    if (attached && context)
+        meet_context(context, device, old_stack);
+    meter_read_if_stale();
     word free_before = free_bytes(device);
     moving_begin();
     bool succeeded = (during ? during : forward)(c);

@@ -109,7 +109,7 @@ static void *init_module(void) {
     int error_number;
     if (!definition || real_exec || tensors_left_out || !enter(&error_number))
         return definition;
-    if (log_wanted() && find_python() &&
+    if (log_wanted() && !attached && find_python() &&
         FIELD(definition, TYPE_AT) == find_symbol(RTLD_DEFAULT, "PyModuleDef_Type")) {
         struct {
             int number;

@@ -26,6 +26,39 @@ void arrays_forked(void);
 extern library cupy_library, jax_library;
 void jax_forked(void);
 
+// scripts.c
+
+extern struct python_api {
+    int (*add_pending_call)(int (*)(void *), void *), (*take_gil)(void), (*is_running)(void);
+    void (*give_gil)(int), (*restore_thread)(void *), (*drop)(void *), (*clear_error)(void);
+    void *(*save_thread)(void), *(*new_dict)(void), *(*run)(const char *, int, void *, void *, void *);
+    const char *(*bytes_of)(void *);
+} python_api;
+
+typedef struct {
+    const char *source;
+    void *globals;
+} script;
+
+// Defines a script whose source is the file NAME.py of this folder.
+#define SCRIPT(name)                                                                                         \
+    __asm__(".pushsection .rodata\n" #name "_source: .incbin \"src/frameworks/" #name ".py\"\n"              \
+            ".byte 0\n.popsection");                                                                         \
+    extern const char name##_source[] __attribute__((visibility("hidden")));                                 \
+    static script name##_script = {name##_source, NULL}
+
+// Returns whether the process has a Python.
+bool find_python_api(void);
+// Waits for the GIL, and evaluates an expression that gives bytes. take gets those, or NULL if it failed.
+void call_script(script *, const char *expression, void (*take)(const char *, void *), void *argument);
+
+// questions.c. These give up on a Python that doesn't answer soon.
+
+// Logs the segments and tensors that PyTorch already has.
+void list_earlier_tensors(void);
+// Logs which files are a notebook's cells.
+void list_cells(void);
+
 // holders.c
 
 extern bool holders_wanted;
@@ -57,4 +90,6 @@ void watch_allocator(const module *);
 // These tell of the block that this thread has just been given, or has just freed.
 request take_request(word address, word block_bytes, int device);
 bool take_deferral(word address);
+// Says that the allocator started unseen.
+void allocator_attach(void);
 void settings_changed(const char *text);

@@ -4,45 +4,10 @@
 // The script runs on another thread while that one waits, because signal handlers, debuggers' hooks,
 // torch.compile and PyTorch's modes all belong to the main thread, and would otherwise act on it.
 #include "frameworks.h"
-#include <dlfcn.h>
-#include <signal.h>
 
-__asm__(".pushsection .rodata\n"
-        "holders_source: .incbin \"src/frameworks/holders.py\"\n"
-        ".byte 0\n"
-        ".popsection");
-extern const char holders_source[] __attribute__((visibility("hidden")));
+SCRIPT(holders);
 
 bool holders_wanted;
-
-static struct {
-    int (*add_pending_call)(int (*)(void *), void *), (*take_gil)(void);
-    void (*give_gil)(int), (*restore_thread)(void *), (*drop)(void *), (*clear_error)(void);
-    void *(*save_thread)(void), *(*new_dict)(void), *(*run)(const char *, int, void *, void *, void *);
-    const char *(*bytes_of)(void *);
-} python;
-
-static bool find_python(void) {
-#define FIND(field, name) (python.field = find_symbol(RTLD_DEFAULT, name))
-    return FIND(take_gil, "PyGILState_Ensure") && FIND(give_gil, "PyGILState_Release") &&
-           FIND(save_thread, "PyEval_SaveThread") && FIND(restore_thread, "PyEval_RestoreThread") &&
-           FIND(drop, "Py_DecRef") && FIND(clear_error, "PyErr_Clear") && FIND(new_dict, "PyDict_New") &&
-           FIND(run, "PyRun_StringFlags") && FIND(bytes_of, "PyBytes_AsString") &&
-           FIND(add_pending_call, "Py_AddPendingCall");
-}
-
-// Returns a new reference to what survey gave, or NULL. The GIL is held.
-static void *run_script(bool whole_heap) {
-    enum { FILE_INPUT = 257, EVAL_INPUT = 258 };
-    static void *globals;
-    if (!globals && (globals = python.new_dict()))
-        python.drop(python.run(holders_source, FILE_INPUT, globals, globals, NULL));
-    python.clear_error();
-    const char *call = whole_heap ? "survey(True)" : "survey(False)";
-    void *result = globals ? python.run(call, EVAL_INPUT, globals, globals, NULL) : NULL;
-    python.clear_error();
-    return result;
-}
 
 static void log_holders(const char *lines) {
     while (*lines) {
@@ -61,12 +26,8 @@ static void log_holders(const char *lines) {
 static word started_ns, spent_ns;
 static _Atomic bool asked;
 
-static void *survey(void *whole_heap) {
-    word start = now_ns();
-    int gil = python.take_gil();
-    void *result = run_script(whole_heap);
-    const char *text = result ? python.bytes_of(result) : NULL;
-    word nanos = now_ns() - start;
+static void log_survey(const char *text, void *start) {
+    word nanos = now_ns() - *(word *)start;
     spent_ns += nanos;
     LOG(SURVEY, 0, .finished = text && text[0] == '1', .nanos = nanos);
     if (text) {
@@ -75,8 +36,11 @@ static void *survey(void *whole_heap) {
         holders_wanted = false;
         log_note("--holders couldn't read this Python's objects, and has stopped.");
     }
-    python.drop(result);
-    python.give_gil(gil);
+}
+
+static void *survey(void *whole_heap) {
+    call_script(&holders_script, whole_heap ? "survey(True)" : "survey(False)", log_survey,
+                &(word){now_ns()});
     return NULL;
 }
 
@@ -84,16 +48,11 @@ static int pending_call(void *whole_heap) {
     UNCANCELLABLE;
     int error_number = errno;
     if (python_minor()) {
-        sigset_t all, before;
-        sigfillset(&all);
         pthread_t thread;
-        void *state = python.save_thread();
-        pthread_sigmask(SIG_SETMASK, &all, &before);
-        bool started = pthread_create(&thread, NULL, survey, whole_heap) == 0;
-        pthread_sigmask(SIG_SETMASK, &before, NULL);
-        if (started)
+        void *state = python_api.save_thread();
+        if (start_thread(&thread, survey, whole_heap))
             pthread_join(thread, NULL);
-        python.restore_thread(state);
+        python_api.restore_thread(state);
     }
     asked = false;
     errno = error_number;
@@ -106,8 +65,7 @@ static bool has_time(word allowance_ns) { return spent_ns < allowance_ns + (now_
 static bool ask(word allowance_ns, bool whole_heap) {
     if (!python_minor() || !has_time(allowance_ns) || atomic_exchange(&asked, true))
         return false;
-    asked = (python.add_pending_call || find_python()) &&
-            python.add_pending_call(pending_call, (void *)whole_heap) == 0;
+    asked = find_python_api() && python_api.add_pending_call(pending_call, (void *)whole_heap) == 0;
     return asked;
 }
 

@@ -253,7 +253,7 @@ static const pjrt_table *get_table(void) {
     const pjrt_table *given = ((typeof(get_table) *)jax_hooks[0].real)();
     int error_number;
     if (given && !wrapped && !tensors_left_out && enter(&error_number)) {
-        wrapped = log_wanted() ? wrap(given) : NULL;
+        wrapped = log_wanted() && !attached ? wrap(given) : NULL;
         leave(error_number);
     }
     return wrapped && given == real ? wrapped : given;

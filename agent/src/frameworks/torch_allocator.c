@@ -141,8 +141,8 @@ static bool manage_nothing(word *to, const word *from, int operation) {
 
 // It takes every device's lock, so it mustn't run within the allocator.
 static void attach_tracker(void *allocator) {
-    static _Atomic bool attached;
-    if (attached || atomic_exchange(&attached, true))
+    static _Atomic bool tracking;
+    if (tracking || !log_wanted() || atomic_exchange(&tracking, true))
         return;
     void (*attach)(void *, std_function *) = methods[ATTACH].real;
     int error_number;
@@ -187,11 +187,13 @@ void settings_changed(const char *text) {
 
 static void init_allocator(void *allocator, int device_count) {
     REAL(INIT, init_allocator)(allocator, device_count);
-    if (atomic_exchange(&allocator_started, true))
+    if (atomic_exchange(&allocator_started, true) && !attached)
         return;
     const char *text = settings_parsed ? settings_text : getenv("PYTORCH_CUDA_ALLOC_CONF");
     log_settings(text ? text : "");
 }
+
+void allocator_attach(void) { allocator_started = other_streams = true; }
 
 static void log_emptying(word pool) {
     int error_number;

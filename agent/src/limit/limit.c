@@ -83,6 +83,12 @@ static struct usage *usage_on(int device) {
     return uses[device];
 }
 
+void describe_limits(void) {
+    for (int device = 0; device < MAX_DEVICES; device++)
+        if (uses[device] && attached)
+            log_locked(0, FIELDS(LEASE, .device = device, .bytes = limits[device]), NO_TEXT);
+}
+
 word limit_bytes(int device) {
     usage_on(device);
     return limits[device];

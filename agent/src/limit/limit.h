@@ -18,6 +18,8 @@ void limit_moved(void);
 // Makes a call that asks for bytes, unless that would take the job past its lease. Returns whether it did.
 // For a pool's allocation, spare returns how much the pools could hand out again. It is NULL for any other.
 bool limit_forward(call *, int device, word bytes, pool_reader *spare);
+// Logs again, where gpumem has attached, the limits that are already known. The log's lock is held.
+void describe_limits(void);
 word limit_bytes(int device);
 word limit_free_bytes(int device);
 

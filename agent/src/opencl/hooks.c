@@ -31,10 +31,6 @@ static hook hooks[ROW_COUNT] = {
 };
 
 // A process may have several loaders, because wheels bring their own. Any of them serves for all.
-library opencl_library = {"libOpenCL",
-                          "clGetDeviceInfo",
-                          .any_name = true,
-                          .most_copies = 4,
-                          .hooks = hooks,
-                          .hook_count = ROW_COUNT,
-                          .missing_result = OCL_INVALID_OPERATION};
+library opencl_library = {
+    "libOpenCL",    "clGetDeviceInfo",       .any_name = true,    .most_copies = 4,
+    .hooks = hooks, .hook_count = ROW_COUNT, .needs_start = true, .missing_result = OCL_INVALID_OPERATION};

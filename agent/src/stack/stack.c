@@ -87,6 +87,12 @@ uint32_t stack_count(void) { return stacks.used; }
 
 void stacks_forked(void) {
     stacks = frames_seen = (table){0};
+    forget_stacks();
+}
+
+void forget_stacks(void) {
+    table_clear(&stacks);
+    table_clear(&frames_seen);
     memset(successors, 0, sizeof successors);
     recall_nothing();
 }

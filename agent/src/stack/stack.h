@@ -14,12 +14,16 @@ bool lock_with_stack(bool always_native, uint32_t *number);
 // Counts the stacks that have a number, which is also the newest one's. The log's lock is held.
 uint32_t stack_count(void);
 void stacks_forked(void);
+// Numbers and logs each stack afresh. The log's lock is held.
+void forget_stacks(void);
 
 // unwind.c
 
 // Fills in return addresses, innermost first, and where each lay. Returns how many.
 size_t unwind(word addresses[MAX_NATIVE], const word *places[MAX_NATIVE]);
 void unwind_forked(void);
+// Logs each module afresh. The log's lock is held.
+void forget_modules(void);
 // Returns how many bytes of this thread's stack lie above a frame, or 0 if it isn't on that stack.
 word stack_above(const word *frame);
 

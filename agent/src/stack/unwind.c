@@ -25,8 +25,13 @@ static void forget_rules(void) {
 }
 
 void unwind_forked(void) {
-    forget_rules(); // so that the child logs its modules too
     modules_logged = (table){0};
+    forget_modules();
+}
+
+void forget_modules(void) {
+    forget_rules();
+    table_clear(&modules_logged);
 }
 
 typedef struct {

@@ -26,7 +26,19 @@ func (f Frame) Where() string {
 	if f.File == "" {
 		return f.String()
 	}
-	return fmt.Sprintf("%s:%d", path.Base(f.File), f.Line)
+	return lineIn(path.Base(f.File), f.Line)
+}
+
+func isCell(file string) bool {
+	number, found := strings.CutPrefix(file, cellPrefix)
+	return found && strings.Trim(number, "0123456789") == ""
+}
+
+func lineIn(file string, line int) string {
+	if isCell(file) {
+		return fmt.Sprintf("%s, line %d", file, line)
+	}
+	return fmt.Sprintf("%s:%d", file, line)
 }
 
 // Site is what memory is grouped by: a line of source, or the nearest thing to one that is known.
@@ -82,7 +94,10 @@ func autogradSite(f Frame) (Site, bool) {
 func (s Site) String() string {
 	switch s.Kind {
 	case SourceLine:
-		return fmt.Sprintf("%s (%s:%d)", cmp.Or(s.Function, "?"), s.File, s.Line)
+		if isCell(s.File) && s.Function == "<module>" {
+			return lineIn(s.File, s.Line)
+		}
+		return fmt.Sprintf("%s (%s)", cmp.Or(s.Function, "?"), lineIn(s.File, s.Line))
 	case Symbol:
 		return fmt.Sprintf("%s (%s)", s.Function, s.File)
 	case Offset:

@@ -3,6 +3,7 @@ package callsite
 
 import (
 	"encoding/binary"
+	"fmt"
 	"iter"
 	"path"
 	"slices"
@@ -133,6 +134,19 @@ func (t *Table) Define(e *event.Event) {
 		t.PythonFrames[e.PythonFrame().ID()] = pythonFrameOf(e)
 	case event.CallStack:
 		t.Stacks[e.Stack] = t.stackFrom(e.CallStack())
+	}
+}
+
+// cellPrefix starts the name that a notebook's cell has, in place of a file's.
+const cellPrefix = "cell "
+
+// NameCell gives a cell's number to the frames that are in its file.
+func (t *Table) NameCell(file string, number int64) {
+	for id, f := range t.PythonFrames {
+		if f.File == file {
+			f.File = fmt.Sprint(cellPrefix, number)
+			t.PythonFrames[id] = f
+		}
 	}
 }
 

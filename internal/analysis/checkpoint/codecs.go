@@ -138,24 +138,25 @@ func restoreDevice(d *device) ledger.Device {
 func storeMoment(m *ledger.Moment) moment {
 	return moment{
 		m.Seq, m.Time, m.Buffers, m.Rounding, m.Pools, hidden(m.Hidden), m.Unexplained,
-		m.Measured, m.FreeBytes, m.StackLimit, m.TensorBytes, m.TensorReservedBytes, m.SpilledBytes,
+		m.Measured, m.FreeBytes, m.StackLimit, m.TensorBytes, m.TensorReservedBytes, m.SpilledBytes, m.Earlier,
 	}
 }
 
 func restoreMoment(m *moment) ledger.Moment {
 	return ledger.Moment{
 		Seq: m.Seq, Time: m.Time, Measured: m.Measured, FreeBytes: m.FreeBytes, StackLimit: m.StackLimit,
-		Lines:       ledger.Lines{Buffers: m.Buffers, Rounding: m.Rounding, Pools: m.Pools, Hidden: ledger.Hidden(m.hidden), Unexplained: m.Unexplained},
+		Lines:       ledger.Lines{Buffers: m.Buffers, Rounding: m.Rounding, Pools: m.Pools, Earlier: m.Earlier, Hidden: ledger.Hidden(m.hidden), Unexplained: m.Unexplained},
 		TensorBytes: m.TensorBytes, TensorReservedBytes: m.TensorReservedBytes, SpilledBytes: m.SpilledBytes,
 	}
 }
 
 func storeContext(c *ledger.Context) context {
-	return context{c.Device, c.Born, hidden(c.Holds), c.Limit, c.Extra, c.ArrayRounding, c.API == event.APIOpenCL}
+	return context{c.Device, c.Born, hidden(c.Holds), c.Limit, c.Extra, c.ArrayRounding, c.API == event.APIOpenCL, c.Earlier, c.EarlierStack}
 }
 
 func restoreContext(c *context) ledger.Context {
 	return ledger.Context{
 		Device: c.Device, Born: c.Born, Holds: ledger.Hidden(c.Holds), Limit: c.Limit, Extra: c.Extra, ArrayRounding: c.ArrayRounding, API: apiOf(c.OpenCL),
+		Earlier: c.Earlier, EarlierStack: c.EarlierStack,
 	}
 }

@@ -147,7 +147,7 @@ type moment struct {
 	Measured                                     bool
 	FreeBytes                                    *int64
 	StackLimit, TensorBytes, TensorReservedBytes int64
-	SpilledBytes                                 int64 `json:",omitzero"`
+	SpilledBytes, Earlier                        int64 `json:",omitzero"`
 }
 
 type lag struct{ TakenBytes, ReleasedBytes, Bytes int64 }
@@ -178,13 +178,14 @@ type site struct {
 type rise struct{ Clock, Bytes int64 }
 
 type context struct {
-	Device        int
-	Born          int64
-	Holds         hidden
-	Limit         int64
-	Extra         stackpool.Extra
-	ArrayRounding int64
-	OpenCL        bool `json:",omitzero"`
+	Device          int
+	Born            int64
+	Holds           hidden
+	Limit           int64
+	Extra           stackpool.Extra
+	ArrayRounding   int64
+	OpenCL, Earlier bool  `json:",omitzero"`
+	EarlierStack    int64 `json:",omitzero"`
 }
 
 type call struct {

@@ -40,8 +40,9 @@ type statement struct {
 }
 
 type earlier struct {
-	Listing bool
-	Seq     int64
+	Listing  bool
+	Seq      int64
+	Attached bool `json:",omitzero"`
 }
 
 type position struct {

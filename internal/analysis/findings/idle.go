@@ -17,7 +17,7 @@ type NoGPUWork struct {
 }
 
 func noGPUWork(run *replay.Run) []Finding {
-	if !run.End.Agent.InCommand || run.Partial() {
+	if !run.End.Agent.InCommand || run.Partial() || run.Info.Attached {
 		return nil
 	}
 	e := &NoGPUWork{LoadedDriver: run.End.Agent.Driver, Signal: run.End.Signal}

@@ -56,7 +56,7 @@ func isUsed(a *ledger.Account) bool {
 }
 
 func isIdle(p *replay.Process, a *ledger.Account) bool {
-	return a.HadContext && a.Device.API == event.APICUDA && !isUsed(a) && slices.ContainsFunc(p.Devices(), isUsed) && !p.Flow.Late
+	return a.HadContext && a.Device.API == event.APICUDA && !isUsed(a) && slices.ContainsFunc(p.Devices(), isUsed) && !p.Flow.Late && !p.BeganLate()
 }
 
 func idleContext(s *Scope) []Finding {

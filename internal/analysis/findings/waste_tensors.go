@@ -45,7 +45,7 @@ func unusedGraphs(s *Scope) []Finding {
 // graphGoesUnused is false where a backward pass may only not have come yet.
 func (s *Scope) graphGoesUnused(statement *iterations.Statement) bool {
 	status := s.Status()
-	neverTrained := s.Flow.Passes == 0 && !s.Flow.Late && status != nil && *status == 0 && !s.died()
+	neverTrained := s.Flow.Passes == 0 && !s.Flow.Late && !s.Earlier.Attached && status != nil && *status == 0 && !s.died()
 	looped := (s.Flow.IsEvaluation(statement) || statement.Within == iterations.Generation) && statement.Visits > 1
 	return statement.Phase == iterations.Forward && statement.Graph && !statement.Consumed && (looped || neverTrained)
 }

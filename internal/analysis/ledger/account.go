@@ -8,6 +8,8 @@ import (
 // Lines splits what the driver charges a process on one device, in bytes.
 type Lines struct {
 	Buffers, Rounding, Pools int64
+	// Earlier was there before gpumem attached, and is in no other line.
+	Earlier int64
 	Hidden
 	// Unexplained moved between two readings with no call to put it down to.
 	Unexplained int64
@@ -24,7 +26,9 @@ type Hidden struct {
 func (l Lines) Total() int64 { return l.total() }
 
 // total spares each event a copy.
-func (l *Lines) total() int64 { return l.Buffers + l.Rounding + l.Pools + l.sum() + l.Unexplained }
+func (l *Lines) total() int64 {
+	return l.Buffers + l.Rounding + l.Pools + l.Earlier + l.sum() + l.Unexplained
+}
 
 func (h *Hidden) sum() int64 { return h.Stack + h.Context + h.Code + h.Streams + h.Heap + h.Guard }
 

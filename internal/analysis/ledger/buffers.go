@@ -73,6 +73,9 @@ type Mapping struct {
 
 func (p *Process) alloc(e *event.Event) {
 	made := e.Alloc()
+	if p.isStale(segmentKey(made.ID())) {
+		return
+	}
 	b := &Buffer{ID: made.ID(), Bytes: made.Bytes(), Kind: made.Kind(), Allocator: made.Allocator(), Context: made.Context(), Stack: e.Stack, Time: e.Time, Refs: 1}
 	a := p.account(made.Device())
 	if b.Kind == event.Buffer || b.Kind == event.Image {
@@ -89,7 +92,11 @@ func (p *Process) alloc(e *event.Event) {
 		p.remove(p.Buffers, stale) // it went in some way that the agent didn't see
 	}
 	p.Progress.Launches = made.Launches()
+	before := a.State.total()
 	p.insert(p.Buffers, a, b)
+	if p.Earlier.Listing && p.Earlier.Attached && a.Read {
+		a.takeEarlier(a.State.total() - before)
+	}
 }
 
 func (p *Process) insert(held map[uint64]*Buffer, a *Account, b *Buffer) {
@@ -134,6 +141,12 @@ func (p *Process) discard(held map[uint64]*Buffer, a *Account, b *Buffer) {
 
 func (p *Process) free(e event.FreeFields) {
 	p.Progress.Launches = e.Launches()
+	if p.isStale(segmentKey(e.ID())) {
+		return
+	}
+	if e.Bytes() > 0 && p.Buffers[e.ID()] == nil {
+		p.freeEarlier(e.Bytes())
+	}
 	p.release(e.ID())
 }
 
@@ -186,7 +199,7 @@ func (p *Process) undoFree(id uint64) {
 
 func (p *Process) mapHandle(e event.MapFields) {
 	b := p.Buffers[e.ID()]
-	if b == nil || e.Bytes() == 0 {
+	if p.isStale(segmentKey(e.Address())) || b == nil || e.Bytes() == 0 {
 		return
 	}
 	p.Mappings[e.Address()] = Mapping{b.ID, e.Bytes()}
@@ -201,6 +214,7 @@ func (p *Process) mapHandle(e event.MapFields) {
 // unmap takes a range, which may hold several mappings end to end.
 func (p *Process) unmap(e event.UnmapFields) {
 	p.Progress.Launches = e.Launches()
+	p.isStale(segmentKey(e.Address()))
 	for address, left := e.Address(), e.Bytes(); left > 0; {
 		mapping, ok := p.Mappings[address]
 		if !ok {

@@ -15,6 +15,9 @@ type Context struct {
 	// ArrayRounding is what its arrays took beyond their texels.
 	ArrayRounding int64
 	API           event.API
+	// Earlier is true if it was made before gpumem attached. EarlierStack is then its stack pool at that time.
+	Earlier      bool
+	EarlierStack int64
 }
 
 // ContextSet holds a process's contexts, by their handles, and works out what each holds.
@@ -54,7 +57,9 @@ const maxPending, maxSteps = 256, 64
 
 func (p *Process) contextBegin(e event.ContextFields, stack uint32) {
 	a := p.account(e.Device())
-	if p.Contexts[e.Handle()] == nil {
+	if e.Earlier() {
+		p.earlierContext(a, e)
+	} else if p.Contexts[e.Handle()] == nil {
 		p.Contexts[e.Handle()] = &Context{Device: a.Ordinal, Born: p.Seq, Limit: stackpool.DefaultLimit, Extra: stackpool.Plain, API: p.apiOf(e.Device())}
 		p.await(Call{Cause: event.CauseContext, Context: e.Handle()})
 	}
@@ -75,6 +80,7 @@ func (p *Process) contextEnd(handle uint64) {
 	if p.contextOn(a, 0) == nil {
 		a.Teardown = new(p.pin(a))
 		a.explainLag(-a.Lag.Bytes)
+		a.State.Earlier = 0
 	}
 	for _, b := range p.Buffers {
 		// Pools and virtual memory belong to the device, and outlive a context.

@@ -34,6 +34,8 @@ type Process struct {
 	Guard *Guard
 
 	observer Observer
+	// touched is nil except between gpumem's attaching and the list of what was there.
+	touched map[uint64]bool
 	// now is the time of the event that is being applied. Time is still the one before's.
 	now int64
 }
@@ -98,6 +100,13 @@ func (p *Process) apply(e *event.Event) {
 		p.Define(e)
 	case event.Device:
 		p.describe(e)
+		if p.Earlier.Attached { // its contexts may never be told of
+			p.account(e.Device().Device()).HadContext = true
+		}
+	case event.Attach:
+		p.attach()
+	case event.Cell:
+		p.NameCell(string(e.Text), e.Cell().Number())
 	case event.Context:
 		p.contextBegin(e.Context(), e.Stack)
 	case event.ContextEnd:

@@ -60,6 +60,9 @@ func (p *Process) reading(e event.ReadingFields) {
 	var rest *int64
 	if driver != nil {
 		rest = new(*driver - a.State.Total())
+		if !a.Read && p.wasInUse(a) {
+			a.State.Earlier, *rest = a.State.Earlier+*rest, 0
+		}
 		a.Read, a.State.Measured = true, true
 	}
 	for _, call := range calls {
@@ -67,6 +70,7 @@ func (p *Process) reading(e event.ReadingFields) {
 	}
 	if rest != nil {
 		p.explainRest(a, calls, a.explainLag(*rest))
+		a.settleEarlier()
 	}
 	p.considerPeak(a)
 }
@@ -98,7 +102,7 @@ func (s *ContextSet) explainStack(a *Account, call Call, rest *int64) {
 	if raised || call.StackLimit != nil && c.API != event.APIOpenCL { // OpenCL's figure is the kernel's own
 		c.Limit = *call.StackLimit
 	}
-	change := stackpool.Bytes(c.Limit, c.Extra, a.Device.Threads) - c.Holds.Stack
+	change := stackpool.Bytes(c.Limit, c.Extra, a.Device.Threads) - c.Holds.Stack - c.EarlierStack
 	switch {
 	case rest == nil:
 	case call.Failed:

@@ -26,6 +26,9 @@ func (p *Process) tensor(e *event.Event) {
 	t := e.Tensor()
 	a, address, change := p.account(t.Device()), t.Address(), t.Change()
 	p.Progress.Launches = t.Launches()
+	if p.isStale(address) {
+		address, change = 0, 0
+	}
 	if old := p.Tensors[address]; old != nil {
 		p.remove(p.Tensors, old)
 	} else if change < 0 {
@@ -47,7 +50,7 @@ func (p *Process) tensor(e *event.Event) {
 	}
 	if t.Allocator() > event.AllocatorPyTorch {
 		p.arrayTotals(a, t)
-	} else {
+	} else if !p.isStale(totalsKey(a)) {
 		a.setTotals(t.Allocator(), AllocatorTotals{AllocatedBytes: t.AllocatedBytes(), ReservedBytes: t.ReservedBytes()})
 	}
 	a.TensorTime = e.Time

@@ -37,7 +37,7 @@ func (f *Follower) Next() (*Run, error) {
 			stacks += len(s.Process.(*state).Stacks)
 		}
 		if stacks != f.stacks {
-			f.symbols, f.stacks = c.ReadSymbols(), stacks
+			f.symbols, f.stacks = c.ReadSymbols(""), stacks
 		}
 		c.Symbols = f.symbols
 	}

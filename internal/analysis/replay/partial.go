@@ -15,8 +15,9 @@ func (r *Run) Partial() bool {
 	if end := r.End; end != nil {
 		neverLoaded := !end.Agent.InCommand && len(r.Processes) == 0
 		// A recorder that was killed couldn't watch for processes that escaped the agent.
-		unwatched := end.Status == nil && !slices.ContainsFunc(r.Processes, (*Process).UsedGPU)
-		if neverLoaded || unwatched || end.Agent.Lost || end.Agent.OtherUser || end.WriteError != "" || len(end.Survivors)+len(end.Unseen) > 0 {
+		unwatched := end.Status == nil && !r.Info.Attached && !slices.ContainsFunc(r.Processes, (*Process).UsedGPU)
+		blind := r.Info.Attached && !slices.ContainsFunc(r.Processes, (*Process).UsedGPU)
+		if neverLoaded || blind || unwatched || end.Agent.Lost || end.Agent.OtherUser || end.WriteError != "" || len(end.Survivors)+len(end.Unseen) > 0 {
 			return true
 		}
 	}

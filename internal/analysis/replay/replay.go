@@ -98,7 +98,7 @@ func Bytes(content []byte) Opener {
 // Finish ends the replay of a capture that has a Model of this package's. No chunk may follow.
 func Finish(c *capture.Capture) *Run {
 	if c.Symbols == nil {
-		c.Symbols = c.ReadSymbols()
+		c.Symbols = c.ReadSymbols("")
 	}
 	run := runOf(c)
 	for _, p := range run.Processes {

@@ -52,7 +52,7 @@ func Compare(before, after *Report) Diff {
 		return &e.Tensors.PeakBytes
 	})
 	guarded := slices.ContainsFunc(slices.Concat(before.Entries, after.Entries), func(e Entry) bool { return e.Guard != nil })
-	for _, line := range (lineSet{guarded: guarded}).at(ledger.Moment{}) {
+	for _, line := range (lineSet{guarded: guarded, attached: before.Info.Attached || after.Info.Attached}).at(ledger.Moment{}) {
 		d.Lines = append(d.Lines, both(line.Name, func(e Entry) *int64 {
 			at := slices.IndexFunc(e.Lines, func(l Line) bool { return l.Name == line.Name })
 			if at < 0 {

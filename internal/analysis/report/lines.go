@@ -21,6 +21,7 @@ type Line struct {
 // The lines' names, which are keys in JSON. In a program with tensors, the last three may replace the first.
 const (
 	CauseBuffers     = "buffers"
+	CauseEarlier     = "earlier"
 	CauseRounding    = "rounding"
 	CausePools       = "pools"
 	CauseStack       = "stack"
@@ -36,13 +37,13 @@ const (
 )
 
 // lineSet says which lines there are, and which of them can be known.
-type lineSet struct{ read, modelled, guarded bool }
+type lineSet struct{ read, modelled, guarded, attached bool }
 
 func isModelled(a *ledger.Account) bool { return a.Device.Modelled() && !a.Foreign() }
 
 // LinesAt returns an account's lines at a moment, with buffers first and unexplained last.
 func LinesAt(p *replay.Process, a *ledger.Account, m ledger.Moment) []Line {
-	return lineSet{a.Known(), isModelled(a), p.Guard != nil}.at(m)
+	return lineSet{a.Known(), isModelled(a), p.Guard != nil, p.Earlier.Attached}.at(m)
 }
 
 func (s lineSet) at(m ledger.Moment) (lines []Line) {
@@ -54,6 +55,9 @@ func (s lineSet) at(m ledger.Moment) (lines []Line) {
 		lines = append(lines, line)
 	}
 	add(CauseBuffers, m.Buffers, true, true)
+	if s.attached {
+		add(CauseEarlier, m.Earlier, s.read, true)
+	}
 	add(CauseRounding, m.Rounding, s.modelled, false)
 	add(CausePools, m.Pools, s.modelled, m.Measured || m.Pools == 0)
 	add(CauseStack, m.Stack, s.modelled, false)

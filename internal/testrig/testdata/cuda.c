@@ -211,7 +211,8 @@ int cuMemFreeHost(word address) { return give(address); }
 int cuIpcOpenMemHandle_v2(word *out) { return take(out, PAGE, 0); }
 int cuIpcCloseMemHandle(word address) { return give(address); }
 int cuMemGetAddressRange_v2(word *base, size_t *bytes, word address) {
-    return *base = address, *bytes = PAGE, 0;
+    struct block *b = block_of(address);
+    return *base = address, *bytes = b ? b->length : PAGE, 0;
 }
 int cuArrayCreate_v2(word *out, size_t *extent) { return take(out, 2 * PAGE, 4 * extent[0] * extent[1] + 1); }
 int cuArrayDestroy(word array) { return give(array); }

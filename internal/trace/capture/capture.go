@@ -89,6 +89,8 @@ type Info struct {
 	Started time.Time
 	// Tool is gpumem's version.
 	Tool string
+	// Attached is true if the process was already running. Its End then has a PID, but no Status.
+	Attached bool `json:",omitzero"`
 }
 
 // Stream is one process's events.
@@ -195,11 +197,11 @@ func (s *Stream) replay(records []byte) (err error) {
 	return nil
 }
 
-// ReadSymbols looks the streams' addresses up in this machine's files.
-func (c *Capture) ReadSymbols() symbols.Table {
+// ReadSymbols looks the streams' addresses up in this machine's files, or in a container's if given its root.
+func (c *Capture) ReadSymbols(root string) symbols.Table {
 	wanted := symbols.Wanted{}
 	for _, s := range c.Streams {
 		s.Process.AddAddresses(wanted)
 	}
-	return symbols.Read(wanted)
+	return symbols.Read(wanted, root)
 }

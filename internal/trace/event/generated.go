@@ -43,10 +43,12 @@ const (
 	Earlier     Type = 37 // comes before and after the events for what the process already had when its recording began
 	PoolLimit   Type = 38 // is the most that a framework's pool may take
 	Rank        Type = 39 // is the process's place in a job, as its launcher's variables give it
+	Attach      Type = 40 // says that the process was already running when its stream began
+	Cell        Type = 41 // says which of a notebook's cells a file of Python is
 )
 
 // LastType is the latest that this version knows.
-const LastType Type = 39
+const LastType Type = 41
 
 // Kind is the way in which a buffer was made.
 type Kind uint8
@@ -161,6 +163,8 @@ const (
 	StatusDriver    Status = 2
 	StatusLost      Status = 3
 	StatusOtherUser Status = 4
+	StatusAttached  Status = 5
+	StatusDetached  Status = 6
 )
 
 const (
@@ -221,9 +225,11 @@ func (f DeviceFields) API() API             { return orElse(f.e.word(7), f.impli
 // ContextFields reads an event of the type Context.
 type ContextFields struct{ e *Event }
 
-func (e *Event) Context() ContextFields { return ContextFields{e} }
-func (f ContextFields) Handle() uint64  { return f.e.word(0) }
-func (f ContextFields) Device() uint64  { return f.e.word(1) }
+func (e *Event) Context() ContextFields    { return ContextFields{e} }
+func (f ContextFields) Handle() uint64     { return f.e.word(0) }
+func (f ContextFields) Device() uint64     { return f.e.word(1) }
+func (f ContextFields) Earlier() bool      { return f.e.count(2) != 0 }
+func (f ContextFields) StackLimit() *int64 { return f.e.known(3) }
 
 // ContextEndFields reads an event of the type ContextEnd.
 type ContextEndFields struct{ e *Event }
@@ -251,6 +257,7 @@ type FreeFields struct{ e *Event }
 func (e *Event) Free() FreeFields    { return FreeFields{e} }
 func (f FreeFields) ID() uint64      { return f.e.word(0) }
 func (f FreeFields) Launches() int64 { return f.e.count(1) }
+func (f FreeFields) Bytes() int64    { return f.e.count(2) }
 
 // FreeFailedFields reads an event of the type FreeFailed.
 type FreeFailedFields struct{ e *Event }
@@ -491,3 +498,9 @@ type RankFields struct{ e *Event }
 func (e *Event) Rank() RankFields  { return RankFields{e} }
 func (f RankFields) Rank() *int64  { return f.e.known(0) }
 func (f RankFields) Ranks() *int64 { return f.e.known(1) }
+
+// CellFields reads an event of the type Cell.
+type CellFields struct{ e *Event }
+
+func (e *Event) Cell() CellFields  { return CellFields{e} }
+func (f CellFields) Number() int64 { return f.e.count(0) }

@@ -2,6 +2,7 @@
 package recorder
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"slices"
@@ -25,6 +26,9 @@ type Recorder struct {
 	recorded *capture.Capture
 	file     *file
 	spool    spool.Spool
+	// source and root are empty unless UseSpool has set them.
+	source spool.Spool
+	root   string
 	// signature shows that the recorder lives. activity is Running, except in a repair.
 	signature *os.File
 	activity  spool.Activity
@@ -45,7 +49,10 @@ func (r *Recorder) Environment() []string { return r.spool.Environment(max(r.max
 func (r *Recorder) Marker() string { return r.spool.Marker() }
 
 // Spool returns the one that the command writes to.
-func (r *Recorder) Spool() spool.Spool { return r.spool }
+func (r *Recorder) Spool() spool.Spool { return cmp.Or(r.source, r.spool) }
+
+// UseSpool is for a process that can't write beside the capture. root leads to that process's own files.
+func (r *Recorder) UseSpool(source spool.Spool, root string) { r.source, r.root = source, root }
 
 // record replays a chunk and stores it. Once the file has failed, the replay goes on alone.
 func (r *Recorder) record(k capture.Chunk) error {
@@ -104,16 +111,16 @@ func (r *Recorder) Drain() error {
 	for _, s := range r.recorded.Streams {
 		ended[s] = s.Ended
 	}
-	err := r.recorded.Drain(r.spool, r.activity, func(k capture.Chunk) error {
+	err := r.recorded.Drain(r.Spool(), r.activity, func(k capture.Chunk) error {
 		err := r.record(k)
 		if err == nil && k.Kind == capture.ChunkEvents {
-			r.spool.Drop(r.recorded.Streams[k.Stream].Name, r.recorded.Streams[k.Stream].Offset)
+			r.Spool().Drop(r.recorded.Streams[k.Stream].Name, r.recorded.Streams[k.Stream].Offset)
 		}
 		return err
 	})
 	for _, s := range r.recorded.Streams {
 		if s.Ended && !ended[s] && s.Offset == s.Head.Committed {
-			r.spool.DropStream(s.Name, s.Offset)
+			r.Spool().DropStream(s.Name, s.Offset)
 		}
 	}
 	return err
@@ -134,11 +141,14 @@ func (r *Recorder) awaitSurvivors() []spool.Process {
 func (r *Recorder) Finish(end capture.End) *capture.Capture {
 	defer func() { _ = r.signature.Close() }()
 	r.Started()
+	if r.recorded.Info.Attached {
+		r.activity = spool.Ended
+	}
 	if r.activity != spool.Ended {
 		end.Survivors = r.awaitSurvivors()
 	}
 	readError := r.Drain()
-	end.Agent, _ = r.spool.Status() // an error is among Drain's
+	end.Agent, _ = r.Spool().Status() // an error is among Drain's
 	end.Unseen = slices.DeleteFunc(end.Unseen, func(p spool.Process) bool {
 		return slices.ContainsFunc(r.recorded.Streams, func(s *capture.Stream) bool { return spool.PID(s.Name) == p.PID })
 	})
@@ -152,7 +162,7 @@ func (r *Recorder) Finish(end capture.End) *capture.Capture {
 	if readError != nil {
 		end.WriteError = readError.Error()
 	}
-	symbols, ending := capture.JSONChunk(capture.ChunkSymbols, 0, r.recorded.ReadSymbols()), capture.JSONChunk(capture.ChunkEnd, 0, end)
+	symbols, ending := capture.JSONChunk(capture.ChunkSymbols, 0, r.recorded.ReadSymbols(r.root)), capture.JSONChunk(capture.ChunkEnd, 0, end)
 	r.makeRoom(symbols, ending)
 	_, _ = r.record(symbols), r.record(ending) // the recorder's own chunks always apply
 	_ = r.spool.Remove()                       // a survivor may hold some of it open, and a later run clears that away

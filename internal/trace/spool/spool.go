@@ -108,7 +108,7 @@ func (s Spool) Head(stream string) (Head, error) {
 // Alive reports whether a stream's process may yet write to it.
 func (s Spool) Alive(stream string) bool {
 	// The lock is missing for an instant at the start, and on some file systems.
-	return locked(s.path(stream+headSuffix)) || running(PID(stream)) && !s.replaced(stream)
+	return locked(s.path(stream+headSuffix)) || running(PID(stream)) && !s.replaced(stream) && !s.Detached()
 }
 
 // replaced reports whether a stream's PID has begun a later one, as after exec.

@@ -30,17 +30,17 @@ func Of(f File, frames map[uint64][]Frame) Table { return Table{f.key(): frames}
 // At returns the frames at an address, innermost first, or none.
 func (t Table) At(f File, address uint64) []Frame { return t[f.key()][address] }
 
-// Read looks addresses up in this machine's files, if they are still those that ran.
-func Read(wanted Wanted) Table {
+// Read looks addresses up in the files under a root, which may be "", if they are still those that ran.
+func Read(wanted Wanted, root string) Table {
 	files := slices.Collect(maps.Keys(wanted))
 	frames := make([]map[uint64][]Frame, len(files))
 	parallel.For(len(files), func(i int) {
 		f := files[i]
-		info, err := os.Stat(f.Path)
+		info, err := os.Stat(root + f.Path)
 		if err != nil || !info.Mode().IsRegular() || info.Size() != f.Bytes || info.ModTime().Unix() != f.Modified {
 			return
 		}
-		if file, err := os.Open(f.Path); err == nil {
+		if file, err := os.Open(root + f.Path); err == nil {
 			frames[i] = Resolve(file, slices.Collect(maps.Keys(wanted[f])))
 			_ = file.Close()
 		}

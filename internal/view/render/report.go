@@ -99,6 +99,9 @@ func Traced(r *words.Report) string {
 	if r.Run.Import != nil {
 		return "a PyTorch snapshot from " + r.Info.Started.Format("2006-01-02 15:04")
 	}
+	if r.Info.Attached {
+		return "attached " + r.Info.Started.Format("2006-01-02 15:04") + ending(r) + "; steps are counted from then"
+	}
 	return "traced " + r.Info.Started.Format("2006-01-02 15:04") + ending(r)
 }
 
@@ -170,6 +173,9 @@ func momentName(at string, live bool) string {
 
 func (p *page) heading(r *words.Report, e report.Entry) {
 	when := momentName(r.At, r.Live)
+	if r.At == replay.AtExit && r.Info.Attached && !r.Live {
+		when = "at the end"
+	}
 	if !r.Info.Started.IsZero() {
 		when += fmt.Sprintf(", %v in", e.Elapsed)
 	}

@@ -25,8 +25,20 @@ func Why(style Style, snapshot *gpumem.Snapshot, accounts []account.Account, tra
 			p.linef("")
 			p.paragraph("  ", note.Message)
 		}
+		p.suggestAttach(a, traced)
 	}
 	return p.Bytes()
+}
+
+// suggestAttach is for the largest process that is alive and isn't traced.
+func (p *page) suggestAttach(a account.Account, traced report.Traced) {
+	for _, share := range a.Shares {
+		if _, isTraced := traced.On(a.UUID)[share.PID]; !isTraced && share.State == gpumem.ProcessRunning {
+			p.linef("")
+			p.paragraph("  ", fmt.Sprintf(`To see what a process's memory is, run "gpumem attach %d".`, share.PID))
+			return
+		}
+	}
 }
 
 func (p *page) parts(a account.Account, traced report.Traced) {

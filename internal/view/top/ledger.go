@@ -3,6 +3,7 @@ package top
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"time"
 
@@ -64,7 +65,7 @@ func captureOf(pid int) (string, error) {
 	case errors.Is(err, fs.ErrPermission):
 		return "", errors.New("it is another user's, and a running capture is private")
 	case live == "":
-		return "", errors.New(`it isn't being traced. Start it with "gpumem trace --" to see what its memory is`)
+		return "", fmt.Errorf(`it isn't being traced. Run "gpumem attach %d" to see what its memory is`, pid)
 	}
 	return live.Capture(), nil
 }

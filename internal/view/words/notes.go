@@ -23,6 +23,10 @@ func Detail(e report.Entry, line report.Line) string {
 		return fmt.Sprintf("%s in tensors, %s cached by %s and %s outside", size.Format(e.Tensors.LiveBytes), size.Format(e.Tensors.CachedBytes), Owner(e.Tensors), size.Format(e.Tensors.OutsideBytes))
 	case line.Name == report.CauseBuffers:
 		return fmt.Sprintf("%s live; the largest, %s, from %s", size.Count(e.BufferCount), size.Format(e.Largest.Bytes), e.Largest.Label)
+	case line.Name == report.CauseEarlier && e.Tensors != nil:
+		return "from before gpumem attached, apart from PyTorch's"
+	case line.Name == report.CauseEarlier:
+		return "from before gpumem attached, the context included"
 	case line.Name == report.CauseGuard:
 		return "gpumem's own: red zones, and the pages that they add"
 	case line.Name == report.CauseUnexplained && e.Moment.Unexplained != 0:

@@ -49,6 +49,12 @@ func warnings(run *replay.Run, at string) (w warningList) {
 	}
 	if run.End != nil {
 		w.end(run.End, run.UnrecordedSurvivors())
+		if run.End.Status == nil && run.End.PID == 0 {
+			w.add("gpumem was killed during the run, so the command's exit status isn't known.")
+		}
+		if run.Info.Attached && !slices.ContainsFunc(run.Processes, (*replay.Process).UsedGPU) {
+			w.add("The process wasn't seen to use CUDA. If it is a launcher, attach to one of its workers: \"gpumem\" lists their PIDs.")
+		}
 	}
 	for _, p := range run.Processes {
 		w.process(p, run.End != nil)
@@ -103,9 +109,6 @@ func (w *warningList) end(end *capture.End, unrecorded []spool.Process) {
 	}
 	if end.WriteError != "" {
 		w.add("The capture file lacks part of the run: %s.", end.WriteError)
-	}
-	if end.Status == nil {
-		w.add("gpumem was killed during the run, so the command's exit status isn't known.")
 	}
 }
 

@@ -30,7 +30,7 @@ var enums = []enum{
 		{"Committed", ""}, {"Stopped", ""}, {"Launches", ""}, {"ToDevice", ""}, {"ToHost", ""}, {"OtherCopies", ""},
 	}},
 	{"Status", "is a byte of the spool's status file", "Status", 0, []value{
-		{"InCommand", ""}, {"InChild", ""}, {"Driver", ""}, {"Lost", ""}, {"OtherUser", ""},
+		{"InCommand", ""}, {"InChild", ""}, {"Driver", ""}, {"Lost", ""}, {"OtherUser", ""}, {"Attached", ""}, {"Detached", ""},
 	}},
 }
 
@@ -63,14 +63,16 @@ var events = []record{
 		device, {"Index", optional, "NVML's"}, {"TotalBytes", optional, ""}, {"Capability", count, "times ten"}, {"Threads", count, "that can be resident"},
 		{"ComputeUnits", optional, "OpenCL's"}, {"Integrated", flag, ""}, {"API", of("API", "f.impliedAPI()"), "if absent, OpenCL when compute units are known"},
 	}},
-	{"Context", "is a new context", "", []field{{"Handle", word, ""}, device}},
+	{"Context", "is a new context", "", []field{
+		{"Handle", word, ""}, device, {"Earlier", flag, "it was there before gpumem attached, and may be told of again"}, {"StackLimit", optional, "of an earlier one"},
+	}},
 	{"ContextEnd", "ends a context, and its buffers", "", []field{{"Handle", word, ""}}},
 	{"Alloc", "is a new buffer", "", []field{
 		id, {"Bytes", count, ""}, {"Kind", of("Kind", ""), ""}, device, {"Context", word, ""}, launches,
 		{"FrontBytes", count, "of its red zone"}, {"BackBytes", count, ""},
 		{"Allocator", of("Allocator", "AllocatorNone"), "whose segment it is; if absent, its stack tells"},
 	}},
-	{"Free", "frees a buffer, or drops a reference to one", "", []field{id, launches}},
+	{"Free", "frees a buffer, or drops a reference to one", "", []field{id, launches, {"Bytes", count, "where gpumem attached, and may not know the buffer"}}},
 	{"FreeFailed", "undoes that free", "", []field{id}},
 	{"Map", "maps a virtual-memory handle", "", []field{{"Address", word, ""}, {"Bytes", count, ""}, id}},
 	{"Unmap", "unmaps a range", "", []field{{"Address", word, ""}, {"Bytes", count, ""}, launches}},
@@ -125,4 +127,6 @@ var events = []record{
 	{"Earlier", "comes before and after the events for what the process already had when its recording began", "", []field{{"Listed", flag, "after them"}}},
 	{"PoolLimit", "is the most that a framework's pool may take", "", []field{device, {"Allocator", of("Allocator", ""), ""}, {"Bytes", count, ""}}},
 	{"Rank", "is the process's place in a job, as its launcher's variables give it", "its host's name", []field{{"Rank", optional, ""}, {"Ranks", optional, "in the job"}}},
+	{"Attach", "says that the process was already running when its stream began", "", nil},
+	{"Cell", "says which of a notebook's cells a file of Python is", "the file", []field{{"Number", count, ""}}},
 }

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package attach
+
+import "os"
+
+func checkUsable(*os.File) error { return ErrUnsupported }
