@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/gpumem/gpumem/internal/testrig"
@@ -52,10 +51,9 @@ func TestAJupyterKernelRunsTheMagic(t *testing.T) {
 		Outputs []map[string]string
 	}
 	var cells [4]cell
-	printed := json.NewDecoder(strings.NewReader(in(filepath.Join(bin, "python"), testrig.Path(t, "test/install/testdata/notebook.py"))))
-	for i := range cells {
-		testrig.Must(t, printed.Decode(&cells[i]))
-	}
+	shown := filepath.Join(m.Root, "shown.json")
+	t.Log(in(filepath.Join(bin, "python"), testrig.Path(t, "test/install/testdata/notebook.py"), shown))
+	testrig.Must(t, json.Unmarshal(testrig.Read(t, shown), &cells))
 	leak, failure := cells[2], cells[3]
 	if leak.Status != "ok" || len(leak.Outputs) != 2 || failure.Status != "error" || len(failure.Outputs) != 1 {
 		t.Fatalf("got %.2000v", cells)

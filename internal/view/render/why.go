@@ -30,10 +30,10 @@ func Why(style Style, snapshot *gpumem.Snapshot, accounts []account.Account, tra
 	return p.Bytes()
 }
 
-// suggestAttach is for the largest process that is alive and isn't traced.
+// suggestAttach is for the largest CUDA process that is alive and isn't traced.
 func (p *page) suggestAttach(a account.Account, traced report.Traced) {
 	for _, share := range a.Shares {
-		if _, isTraced := traced.On(a.UUID)[share.PID]; !isTraced && share.State == gpumem.ProcessRunning {
+		if _, isTraced := traced.On(a.UUID)[share.PID]; !isTraced && share.StackPoolBytes != nil && share.State == gpumem.ProcessRunning {
 			p.linef("")
 			p.paragraph("  ", fmt.Sprintf(`To see what a process's memory is, run "gpumem attach %d".`, share.PID))
 			return
