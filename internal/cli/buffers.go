@@ -33,6 +33,7 @@ is shown at its peak. A PID is a running traced process, shown as it is now.`,
 		},
 	}
 	atFlag(cmd, &at, replay.AtPeak)
+	a.rankFlag(cmd)
 	a.outputFlags(cmd)
 	return cmd
 }

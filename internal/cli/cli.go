@@ -32,6 +32,7 @@ type app struct {
 	json    bool
 	exact   bool
 	all     bool
+	rank    rankFlag
 }
 
 // Main runs the command line and returns the exit status.

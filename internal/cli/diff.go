@@ -32,6 +32,7 @@ func (a *app) diffCommand() *cobra.Command {
 	atFlag(cmd, &d.at, replay.AtPeak)
 	cmd.Flags().Var(&d.threshold, "threshold", "exit with 1 if the total or the tensor peak grew by more; a percentage is of OLD")
 	cmd.Flags().BoolVarP(&a.all, "all", "a", false, "list every call site that changed")
+	a.rankFlag(cmd)
 	a.outputFlags(cmd)
 	return cmd
 }
@@ -39,8 +40,10 @@ func (a *app) diffCommand() *cobra.Command {
 func (d *diffCommand) run(_ *cobra.Command, args []string) error {
 	var sides [2]*words.Report
 	for i, path := range args {
-		var err error
-		sides[i], err = d.load(source{path: path}, d.at)
+		from, err := jobOf([]string{path})
+		if err == nil {
+			sides[i], err = d.load(from, d.at)
+		}
 		if err != nil {
 			return err
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/gpumem/gpumem/internal/fit/runs"
 	"github.com/gpumem/gpumem/internal/fit/verdict"
 	"github.com/gpumem/gpumem/internal/sys/size"
+	"github.com/gpumem/gpumem/internal/trace/ranks"
 	"github.com/gpumem/gpumem/internal/view/render"
 	"github.com/gpumem/gpumem/kernel"
 )
@@ -69,6 +70,7 @@ recorded to its end.`,
 	flags.Var(&f.stackLimit, "stack-limit", "the context's cudaLimitStackSize (default 1024)")
 	flags.Var(&f.maxLaunch, "max-launch", "exit with 1 unless every first launch takes at most this")
 	f.vary.register(cmd)
+	a.rankFlag(cmd)
 	a.gpuFlag(cmd)
 	a.outputFlags(cmd)
 	a.allFlag(cmd)
@@ -101,7 +103,7 @@ func (f *fitCommand) run(cmd *cobra.Command, files []string) error {
 	case len(files) == 0:
 		return errors.New("name a capture, a compiler log, a cubin or a built program, or - for standard input")
 	}
-	input, captures := io.Reader(os.Stdin), slices.ContainsFunc(files, holdsRun)
+	input, captures := io.Reader(os.Stdin), slices.ContainsFunc(files, holdsRun) || len(files) == 1 && len(ranks.Find(files[0])) > 0
 	if slices.Contains(files, "-") {
 		buffered := bufio.NewReader(os.Stdin)
 		captures = beginsRun(buffered) || captures

@@ -10,14 +10,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gpumem/gpumem/internal/analysis/allocator"
-	"github.com/gpumem/gpumem/internal/analysis/ledger"
 	"github.com/gpumem/gpumem/internal/analysis/replay"
 	"github.com/gpumem/gpumem/internal/fit/runs"
 	"github.com/gpumem/gpumem/internal/view/render"
 	"github.com/gpumem/gpumem/kernel"
 )
 
-var kernelFlags, captureFlags = []string{"arch", "sms", "free", "stack-limit", "max-launch"}, []string{"mem", "alloc-conf"}
+var kernelFlags, captureFlags = []string{"arch", "sms", "free", "stack-limit", "max-launch"}, []string{"mem", "alloc-conf", "rank"}
 
 func refuseFlags(cmd *cobra.Command, names []string, reason string) error {
 	for _, name := range names {
@@ -44,12 +43,11 @@ func (f *fitCommand) runCapture(cmd *cobra.Command, path string, stdin io.Reader
 	if err != nil {
 		return err
 	}
-	in, err := openInput(path, stdin)
+	from, err := jobOf([]string{path})
 	if err != nil {
 		return err
 	}
-	defer in.close()
-	run, demands, err := replay.Demands(func(watch ledger.Watch) (*replay.Run, error) { return f.replay(in, watch) }, false)
+	run, demands, err := replay.Demands(f.opener(from, stdin), false)
 	if err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/gpumem/gpumem/internal/analysis/ledger"
 	"github.com/gpumem/gpumem/internal/analysis/replay"
 	"github.com/gpumem/gpumem/internal/analysis/report"
+	"github.com/gpumem/gpumem/internal/trace/ranks"
 	"github.com/gpumem/gpumem/internal/trace/spool"
 	"github.com/gpumem/gpumem/internal/view/words"
 )
@@ -23,12 +24,7 @@ func atFlag(cmd *cobra.Command, at *string, standard string) {
 
 // load replays a capture or a snapshot, and reports on one moment.
 func (a *app) load(from source, at string) (*words.Report, error) {
-	in, err := openInput(from.path, os.Stdin)
-	if err != nil {
-		return nil, err
-	}
-	defer in.close()
-	run, err := a.replay(in, replay.WatchFor(at))
+	run, err := a.opener(from, os.Stdin)(replay.WatchFor(at))
 	if err != nil {
 		return nil, err
 	}
@@ -39,17 +35,29 @@ func (a *app) load(from source, at string) (*words.Report, error) {
 	return words.Describe(from.narrow(r)), nil
 }
 
-// source is the capture that an argument names. pid is 0 unless it names a running traced process.
+// source is what some arguments name. pid is 0 unless that is a running traced process.
 type source struct {
-	path string
-	pid  int
+	// path is the first argument, and others the rest.
+	path   string
+	others []string
+	pid    int
+	// files is empty unless they are capture files.
+	files ranks.Set
+}
+
+// single returns the path of a source that is one file.
+func (s source) single() string {
+	if len(s.files) > 0 {
+		return s.files[0].Path
+	}
+	return s.path
 }
 
 // sourceOf prefers a file to a process of the same name.
-func sourceOf(argument string) (source, error) {
-	pid, err := strconv.Atoi(argument)
-	if _, missing := os.Stat(argument); err != nil || missing == nil {
-		return source{path: argument}, nil
+func sourceOf(arguments ...string) (source, error) {
+	pid, err := strconv.Atoi(arguments[0])
+	if _, missing := os.Stat(arguments[0]); err != nil || missing == nil || len(arguments) > 1 {
+		return jobOf(arguments)
 	}
 	return running(pid)
 }
@@ -66,7 +74,7 @@ func running(pid int) (source, error) {
 	case live == "":
 		return source{}, fmt.Errorf("process %d isn't being traced, or hasn't used a GPU yet. Record it with \"gpumem attach %[1]d\"; \"gpumem\" lists GPU users' PIDs", pid)
 	}
-	return source{live.Capture(), pid}, nil
+	return source{path: live.Capture(), pid: pid}, nil
 }
 
 // moment returns the one that --at gives. A process is shown as it is now, unless the flag was given.

@@ -31,7 +31,7 @@ type reportCommand struct {
 func (a *app) reportCommand() *cobra.Command {
 	r := &reportCommand{app: a}
 	cmd := &cobra.Command{
-		Use:   "report FILE|PID",
+		Use:   "report FILE...|PID",
 		Short: "Explain a capture, a PyTorch snapshot or an out-of-memory message",
 		Long: `Show what a traced program held at one moment, by cause and by call site, and
 the findings from its whole run. A FILE is shown at its peak. A PID is a running
@@ -40,19 +40,25 @@ traced process, shown as it is now. The exit status is 1 if a gate fails.
 FILE may also be a PyTorch memory snapshot, or a log that holds an out-of-memory
 message. It may be gzipped, and - is standard input.
 
+For a job of several ranks, give the name that -o had, or the job's captures, or a
+folder that holds them. The report then compares the ranks.
+
 The html format is one page for a browser, with a timeline, a flame graph and an
 address map. pprof is a heap profile, and perfetto a trace. With no -o, these three
 go to standard output, or to a file named after FILE if that is a terminal.`,
 		Example: "  gpumem report train.gpumem --format html -o train.html\n  gpumem report train.gpumem --fail-on oom,growth --max-peak 40GiB",
-		Args:    takes(1, `one capture from "gpumem trace", a snapshot, a log or a PID`),
-		RunE:    r.run,
+		Args: func(cmd *cobra.Command, args []string) error {
+			return takes(1, `one capture from "gpumem trace", a snapshot, a log or a PID`)(cmd, args[:min(len(args), 1)])
+		},
+		RunE: r.run,
 	}
 	atFlag(cmd, &r.at, replay.AtPeak)
 	cmd.Flags().StringVar(&r.format, "format", "text", "the `FORM` to write: "+strings.Join(formats, ", "))
 	cmd.Flags().StringVarP(&r.output, "output", "o", "", "write to this `FILE`; .html, .json, .pb.gz and .perfetto.json imply their formats")
-	cmd.Flags().StringSliceVar(&r.failOn, "fail-on", nil, "exit with 1 on a finding of this `KIND`: "+strings.Join(kindNames(), ", ")+" or any, which leaves out waste")
+	cmd.Flags().StringSliceVar(&r.failOn, "fail-on", nil, "exit with 1 on a finding of this `KIND`: "+strings.Join(kindNames(), ", ")+" or any, which leaves out imbalance and waste")
 	cmd.Flags().Var(&r.maxPeak, "max-peak", "exit with 1 if a process's peak on a GPU is over this")
 	cmd.Flags().BoolVarP(&a.all, "all", "a", false, "list every call site and mark, with whole stacks")
+	a.rankFlag(cmd)
 	a.outputFlags(cmd)
 	completeWith(cmd, "format", formats...)
 	completeWith(cmd, "fail-on", append([]string{"any"}, kindNames()...)...)
@@ -91,7 +97,7 @@ func (r *reportCommand) run(cmd *cobra.Command, args []string) error {
 	if sameFile(r.output, args[0]) {
 		return fmt.Errorf("-o would overwrite %s: choose another name", args[0])
 	}
-	from, err := sourceOf(args[0])
+	from, err := sourceOf(args...)
 	if err != nil {
 		return err
 	}

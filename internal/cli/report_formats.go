@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gpumem/gpumem/internal/analysis/history"
+	"github.com/gpumem/gpumem/internal/analysis/ledger"
 	"github.com/gpumem/gpumem/internal/analysis/replay"
 	"github.com/gpumem/gpumem/internal/analysis/report"
 	"github.com/gpumem/gpumem/internal/analysis/timeline"
@@ -59,13 +60,20 @@ func ready(content []byte) document {
 
 // render replays a capture once, for the chosen format.
 func (r *reportCommand) render(source source) (*report.Report, document, error) {
-	in, err := openInput(source.path, os.Stdin)
-	if err != nil {
-		return nil, nil, err
+	if source.files.IsJob() && r.rank.number == nil && r.format != "pprof" && (r.format != "text" || r.at == replay.AtPeak) {
+		return r.renderJob(source)
 	}
-	defer in.close()
-	if !in.isRun() {
-		return r.renderLog(in)
+	open := r.opener(source, nil)
+	if len(source.files) == 0 {
+		in, err := openInput(source.path, os.Stdin)
+		if err != nil {
+			return nil, nil, err
+		}
+		defer in.close()
+		if !in.isRun() {
+			return r.renderLog(in)
+		}
+		open = func(watch ledger.Watch) (*replay.Run, error) { return r.replayInput(source, in, watch) }
 	}
 	watch := replay.WatchFor(r.at)
 	var past *history.History
@@ -73,7 +81,7 @@ func (r *reportCommand) render(source source) (*report.Report, document, error) 
 		past = history.New(limits)
 		watch.Observer = past
 	}
-	run, err := r.replay(in, watch)
+	run, err := open(watch)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -84,19 +92,27 @@ func (r *reportCommand) render(source source) (*report.Report, document, error) 
 		return nil, nil, err
 	}
 	source.narrow(result)
-	described := words.Describe(result)
+	describe := words.DescribeRanks
+	if source.pid != 0 {
+		describe = words.Describe
+	}
+	described := describe(result)
+	result = described.Report
 	switch r.format {
 	case "json":
 		return result, func(out io.Writer) error { return render.ReportJSON(out, described, r.all) }, nil
 	case "html":
 		if !r.atGiven {
-			described = words.Describe(source.narrow(report.Summary(run)))
+			described = describe(source.narrow(report.Summary(run)))
 		}
 		return result, ready(webpage.Write(described, timeline.Processes(run, past, r.at))), nil
 	case "pprof":
 		return result, ready(pprof.Write(described, report.Profiles(run, r.at))), nil
 	case "perfetto":
 		return result, ready(perfetto.Write(described, timeline.Processes(run, past, r.at))), nil
+	}
+	if described.Job != nil && r.at == replay.AtPeak {
+		return result, r.jobText(source, described), nil
 	}
 	return result, func(out io.Writer) error { return render.Report(out, r.textStyle(), described, r.all) }, nil
 }

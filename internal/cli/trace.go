@@ -1,11 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
-	"os/signal"
 	"path/filepath"
 	"runtime/debug"
 	"slices"
@@ -18,15 +18,13 @@ import (
 	"github.com/gpumem/gpumem/agent"
 	"github.com/gpumem/gpumem/internal/analysis/ledger"
 	"github.com/gpumem/gpumem/internal/analysis/replay"
-	"github.com/gpumem/gpumem/internal/analysis/report"
 	"github.com/gpumem/gpumem/internal/device/gpuusers"
 	"github.com/gpumem/gpumem/internal/sys/child"
 	"github.com/gpumem/gpumem/internal/sys/size"
 	"github.com/gpumem/gpumem/internal/trace/capture"
+	"github.com/gpumem/gpumem/internal/trace/ranks"
 	"github.com/gpumem/gpumem/internal/trace/recorder"
 	"github.com/gpumem/gpumem/internal/trace/spool"
-	"github.com/gpumem/gpumem/internal/view/render"
-	"github.com/gpumem/gpumem/internal/view/words"
 )
 
 const drainInterval = 200 * time.Millisecond
@@ -42,6 +40,9 @@ type traceCommand struct {
 	spill     spillFlag
 	// spillBytes is 0 without --spill.
 	spillBytes int64
+	// job is nil unless a launcher has started several gpumems. name is then what they share, and output this one's file.
+	job  *capture.Job
+	name string
 }
 
 func (a *app) traceCommand() *cobra.Command {
@@ -157,13 +158,20 @@ func (t *traceCommand) prepare(cmd *exec.Cmd, maxBytes int64) (*recorder.Recorde
 	if err != nil {
 		return nil, err
 	}
-	info := capture.Info{Command: cmd.Args, Started: time.Now().Truncate(time.Second), Tool: version()}
+	info := capture.Info{Command: cmd.Args, Started: time.Now().Truncate(time.Second), Tool: version(), BootNanos: time.Now().UnixNano() - spool.Now()}
+	t.job = ranks.Detect(os.Getenv, cmd.Args)
+	info.Job = t.job
 	options := recorder.Options{Info: info, MaxBytes: maxBytes, Model: replay.Model(ledger.Watch{})}
 	var recording *recorder.Recorder
-	if t.output != "" {
+	t.name = cmp.Or(t.output, captureName(cmd.Args)+".gpumem")
+	switch {
+	case t.job != nil:
+		t.job.StartedNanos = time.Now().UnixNano()
+		recording, t.output, err = ranks.Create(t.name, options, t.output == "")
+	case t.output != "":
 		recording, err = recorder.Create(t.output, options)
-	} else {
-		recording, t.output, err = recorder.CreateKeeping(captureName(cmd.Args)+".gpumem", options)
+	default:
+		recording, t.output, err = recorder.CreateKeeping(t.name, options)
 	}
 	if err != nil {
 		return nil, err
@@ -184,22 +192,4 @@ func (t *traceCommand) prepare(cmd *exec.Cmd, maxBytes int64) (*recorder.Recorde
 func captureName(args []string) string {
 	script := max(slices.IndexFunc(args, func(arg string) bool { return strings.HasSuffix(arg, ".py") }), 0)
 	return strings.TrimSuffix(filepath.Base(args[script]), ".py")
-}
-
-func (t *traceCommand) finish(recording *recorder.Recorder, end capture.End) {
-	stop := t.progress("reading symbols...")
-	run := replay.Finish(recording.Finish(end))
-	run.Reopen = replay.File(t.output)
-	stop()
-	signal.Ignore(syscall.SIGPIPE) // the command's status matters more than the summary
-	switch {
-	case t.quiet:
-	case t.json:
-		_ = render.ReportJSON(os.Stderr, words.Describe(report.Summary(run)), false)
-	default:
-		_, _ = os.Stderr.Write(render.Summary(t.style(os.Stderr), words.Describe(report.Summary(run)), nextCommand(t.output)))
-		if kept := recording.Kept(); kept != "" {
-			t.say("the previous capture is now " + filepath.Base(kept))
-		}
-	}
 }

@@ -26,7 +26,12 @@ type Place struct {
 }
 
 // Frames returns the stack, innermost first, from where CUDA was called. It isn't kept, because there may be 200,000.
-func (p *Place) Frames() []Frame { return p.resolver.frames(nil, p.stack) }
+func (p *Place) Frames() []Frame {
+	if p.resolver == nil { // only its site is known
+		return nil
+	}
+	return p.resolver.frames(nil, p.stack)
+}
 
 // ByLibrary returns the same place with its library for a site, if it has one.
 func (p *Place) ByLibrary() *Place {

@@ -20,10 +20,14 @@ const (
 	KindLeak      Kind = "leak"
 	KindNoGPUWork Kind = "no-gpu-work"
 	KindWaste     Kind = "waste"
+	KindImbalance Kind = "imbalance"
 )
 
+// IsFault is false for the kinds that may be by design.
+func (k Kind) IsFault() bool { return k != KindWaste && k != KindImbalance }
+
 // Kinds lists them, most urgent first.
-var Kinds = []Kind{KindOOM, KindOverflow, KindGrowth, KindLeak, KindNoGPUWork, KindWaste}
+var Kinds = []Kind{KindOOM, KindOverflow, KindGrowth, KindLeak, KindNoGPUWork, KindImbalance, KindWaste}
 
 // Finding is one result of a check.
 type Finding struct {
@@ -31,6 +35,10 @@ type Finding struct {
 	// PID is 0, and Rank nil, if it isn't known.
 	PID  int
 	Rank *int64
+	// Ranks lists all that have it, if it is of a job of several. The rest of it is then Rank's.
+	Ranks []int64
+	// First is set for the lack of memory that came before any other in such a job.
+	First bool
 	// Fatal marks the failure that a process didn't get past.
 	Fatal bool
 	// Seq is that of the moment that it is about, or 0 if it is about none.
@@ -101,6 +109,9 @@ func All(run *replay.Run) (all []Finding) {
 			keep(c, run.End.PID, nil, c.PerRun(run))
 		}
 	}
-	slices.SortStableFunc(all, func(a, b Finding) int { return slices.Index(Kinds, a.Kind) - slices.Index(Kinds, b.Kind) })
+	slices.SortStableFunc(all, ByUrgency)
 	return all
 }
+
+// ByUrgency compares findings' kinds.
+func ByUrgency(a, b Finding) int { return slices.Index(Kinds, a.Kind) - slices.Index(Kinds, b.Kind) }

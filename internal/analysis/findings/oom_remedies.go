@@ -152,7 +152,7 @@ func (s *Scope) againstStack(e *OutOfMemory) []Remedy {
 // idleNeighbors finds the job's other processes that only have an idle context on the device.
 func (s *Scope) idleNeighbors(e *OutOfMemory) []Remedy {
 	r := measured(ChooseDeviceFirst, nil, 0)
-	for _, p := range s.Run.Processes {
+	for _, p := range slices.Concat(s.Run.Processes, s.Run.Others) {
 		listed := slices.ContainsFunc(e.Neighbors, func(n ledger.Neighbor) bool { return n.PID == p.PID })
 		for _, a := range p.Devices() {
 			if listed && a.Device.UUID == e.GPU.UUID && isIdle(p, a) {

@@ -42,6 +42,9 @@ func unneededStack(s *Scope) []Finding {
 type IdleContext struct {
 	Place            *callsite.Place
 	Index, WorkIndex int
+	UUID             string
+	// Owner is the rank that works on that GPU, if that is known.
+	Owner *int64
 	// Bytes is nil if the driver gave no figure.
 	Bytes *int64
 }
@@ -64,6 +67,6 @@ func idleContext(s *Scope) []Finding {
 	if !isIdle(s.Process, a) {
 		return nil
 	}
-	e := &IdleContext{s.Place(a.ContextStack), a.Index(), devices[slices.IndexFunc(devices, isUsed)].Index(), a.DriverBytes(s.PeakOf(a))}
+	e := &IdleContext{s.Place(a.ContextStack), a.Index(), devices[slices.IndexFunc(devices, isUsed)].Index(), a.Device.UUID, nil, a.DriverBytes(s.PeakOf(a))}
 	return []Finding{{Place: e.Place, Bytes: e.Bytes, Remedies: []Remedy{{Change: ChooseDeviceFirst, Place: e.Place, SavesBytes: e.Bytes, Basis: Measured}}, Evidence: e}}
 }

@@ -9,6 +9,9 @@ import (
 
 // Partial reports whether some of the run wasn't seen, or is yet to come.
 func (r *Run) Partial() bool {
+	if r.Missing > 0 || slices.ContainsFunc(r.Parts, (*Run).Partial) {
+		return true
+	}
 	if r.Live || r.Damage != nil || r.Import != nil && r.Import.Gaps {
 		return true
 	}

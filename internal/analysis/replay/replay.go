@@ -51,6 +51,11 @@ func (s *state) UnmarshalJSONFrom(in *jsontext.Decoder) (err error) {
 type Run struct {
 	*capture.Capture
 	Processes []*Process
+	// Others were set aside by KeepRank.
+	Others []*Process
+	// Parts are set if it was joined from several captures, of which Capture is the first. Missing counts those that it lacks.
+	Parts   []*Run
+	Missing int
 	// Reopen is nil unless the capture can be read again.
 	Reopen  Opener
 	demands []Demand

@@ -33,7 +33,7 @@ const (
 
 // Gates are the conditions that a run is to meet.
 type Gates struct {
-	// FailOn lists kinds of finding, and FailOnAny stands for all of them but waste.
+	// FailOn lists kinds of finding, and FailOnAny stands for all of them but waste and imbalance.
 	FailOn    []findings.Kind
 	FailOnAny bool
 	// MaxPeak returns the limit for a device of some size. It is nil if there is none.
@@ -43,7 +43,7 @@ type Gates struct {
 // Breaches returns none if the run passes.
 func (g Gates) Breaches(r *Report) (all []Breach, err error) {
 	for _, f := range r.Findings {
-		if g.FailOnAny && f.Kind != findings.KindWaste || slices.Contains(g.FailOn, f.Kind) {
+		if g.FailOnAny && f.Kind.IsFault() || slices.Contains(g.FailOn, f.Kind) {
 			all = append(all, Breach{Reason: HasFinding, Finding: f})
 		}
 	}

@@ -35,7 +35,11 @@ type Report struct {
 type Peak struct {
 	PID, Index        int
 	Bytes, TotalBytes *int64
+	Rank              *int64
 }
+
+// Lenient is New, but has no entries where New would fail.
+func Lenient(run *replay.Run, at string) *Report { return gather(run, at, findings.All(run)) }
 
 // New reports on a run that was replayed with WatchFor(at). It fails if there is no such moment.
 func New(run *replay.Run, at string) (*Report, error) {
@@ -43,22 +47,27 @@ func New(run *replay.Run, at string) (*Report, error) {
 }
 
 func newReport(run *replay.Run, at string, found []findings.Finding) (*Report, error) {
+	r := gather(run, at, found)
+	if len(r.Entries) == 0 && at != replay.AtPeak && at != replay.AtExit {
+		return nil, run.NoSuchMoment(at)
+	}
+	return r, nil
+}
+
+func gather(run *replay.Run, at string, found []findings.Finding) *Report {
 	r := &Report{
 		Run: run, Info: run.Info, End: run.End, Live: run.Live, Elsewhere: run.Elsewhere != nil, At: at,
 		Findings: found, Partial: run.Partial(), Thinned: run.Thinned,
 	}
 	for _, p := range run.Processes {
 		for _, a := range p.Devices() {
-			r.Peaks = append(r.Peaks, Peak{p.PID, a.Index(), a.DriverBytes(p.PeakOf(a)), a.Device.TotalBytes})
+			r.Peaks = append(r.Peaks, Peak{p.PID, a.Index(), a.DriverBytes(p.PeakOf(a)), a.Device.TotalBytes, p.Placement.Rank})
 			if m, ok := p.MomentAt(a, at); ok {
 				r.Entries = append(r.Entries, NewEntry(p, a, m))
 			}
 		}
 	}
-	if len(r.Entries) == 0 && at != replay.AtPeak && at != replay.AtExit {
-		return nil, run.NoSuchMoment(at)
-	}
-	return r, nil
+	return r
 }
 
 // OfLog reports on a log's messages. It has no Run, and a gate that needs one fails.

@@ -91,6 +91,22 @@ type Info struct {
 	Tool string
 	// Attached is true if the process was already running. Its End then has a PID, but no Status.
 	Attached bool `json:",omitzero"`
+	// BootNanos is the Unix time at which events' clock read 0, so that several hosts' can be compared. It is 0 if unknown.
+	BootNanos int64 `json:",omitzero"`
+	// Job is set if a launcher started several gpumems, each with a capture of its own.
+	Job *Job `json:",omitzero"`
+}
+
+// Job says which part of a job a capture is. A part is one rank, or else all those that torchrun starts on one node.
+type Job struct {
+	// ID is the same in all parts. Where the launcher gives none, another run of the job has the same.
+	ID string
+	// Part counts from 0, and is -1 if it isn't known.
+	Part, Parts int
+	// StartedNanos is a Unix time.
+	StartedNanos int64
+	// OwnName is true if the user gave each part a name of its own.
+	OwnName bool `json:",omitzero"`
 }
 
 // Stream is one process's events.
@@ -121,6 +137,8 @@ type End struct {
 	Status *int
 	Signal string
 	Agent  spool.Status
+	// EndedNanos is a Unix time. It is kept only for a part of a job.
+	EndedNanos int64 `json:",omitzero"`
 	// WriteError is why part of the run is missing from the file.
 	WriteError string `json:",omitempty"`
 	// Survivors outlived the command. Unseen used a GPU without the agent.

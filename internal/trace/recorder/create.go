@@ -32,17 +32,21 @@ func Create(path string, o Options) (*Recorder, error) {
 	return create(path, o, false)
 }
 
+// Claim is Create, but with keep a finished capture there is kept, under a name with its time.
+func Claim(path string, o Options, keep bool) (*Recorder, error) {
+	if keep && linksToCapture(path) {
+		return nil, ErrBusy
+	}
+	return create(path, o, keep)
+}
+
 // CreateKeeping starts a capture at a path that the user didn't name. A finished capture there is
 // kept, under a name with its time. If that one may still be running, or the name is a link to it, the new one's name gets a number.
 func CreateKeeping(path string, o Options) (r *Recorder, chosen string, err error) {
 	const maxTries = 100
 	chosen = path
 	for number := os.Getpid(); number < os.Getpid()+maxTries; number++ {
-		if linksToCapture(chosen) {
-			err = ErrBusy
-		} else {
-			r, err = create(chosen, o, true)
-		}
+		r, err = Claim(chosen, o, true)
 		if !errors.Is(err, ErrBusy) && !errors.Is(err, fs.ErrPermission) {
 			break
 		}

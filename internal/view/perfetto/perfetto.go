@@ -35,7 +35,7 @@ type traceEvent struct {
 
 type writer struct {
 	bytes.Buffer
-	// start is the earliest process's, and pid the one being written.
+	// start is the trace's, and pid the one being written.
 	start     int64
 	pid       int
 	separator string
@@ -45,27 +45,66 @@ type writer struct {
 
 // Write returns a trace with a counter for each cause and role, a slice for each range, and an instant for each mark, landmark and failure.
 func Write(r *words.Report, processes []timeline.Process) []byte {
-	w := &writer{}
-	notes := slices.Clone(r.Warnings)
+	var start int64
 	for i, c := range processes {
-		if i == 0 || c.Start < w.start {
-			w.start = c.Start
+		if i == 0 || c.Start < start {
+			start = c.Start
 		}
 	}
-	w.WriteString(`{"traceEvents":[`)
+	return Join(r, NewPart(r, processes, start, 0))
+}
+
+// Part is the events of one capture.
+type Part struct {
+	events []byte
+	notes  []string
+}
+
+// NewPart counts time from a reading of the capture's own clock. Each part of a trace must have its own number.
+func NewPart(r *words.Report, processes []timeline.Process, start int64, number int) Part {
+	const threadsOfPart, firstRank = 1 << 10, 1 << 22
+	w, notes := &writer{start: start, threads: number * threadsOfPart}, []string{}
 	for _, c := range processes {
 		w.pid = c.PID
-		w.event(traceEvent{Phase: "M", Name: "process_name", Args: args{"name": c.Command}})
+		name, who := c.Command, words.Who(c.PID, c.Rank)
+		if c.Rank != nil {
+			name = fmt.Sprintf("%s on %s: %s", who, c.Host, name)
+			if slices.IndexFunc(processes, func(other timeline.Process) bool {
+				return other.Rank != nil && *other.Rank == *c.Rank && other.Start < c.Start
+			}) < 0 {
+				w.pid = firstRank + int(*c.Rank) // hosts have the same PIDs
+			}
+			w.event(traceEvent{Phase: "M", Name: "process_sort_index", Args: args{"sort_index": *c.Rank}})
+		}
+		w.event(traceEvent{Phase: "M", Name: "process_name", Args: args{"name": name}})
 		w.moments(r, c)
 		w.marks(c.Marks)
 		if c.OmittedMarks > 0 {
-			notes = append(notes, fmt.Sprintf("The briefest %s of PID %d are left out.", size.Plural(c.OmittedMarks, "mark"), c.PID))
+			notes = append(notes, fmt.Sprintf("The briefest %s of %s are left out.", size.Plural(c.OmittedMarks, "mark"), who))
 		}
 		for _, t := range c.Timelines {
 			w.counters(t)
 			if t.Sampled {
-				notes = append(notes, fmt.Sprintf("The counters of PID %d on GPU %d hold %s of %s.", c.PID, t.Index, size.Count(int64(len(t.Samples))), size.Plural(t.States, "state")))
+				notes = append(notes, fmt.Sprintf("The counters of %s on GPU %d hold %s of %s.", who, t.Index, size.Count(int64(len(t.Samples))), size.Plural(t.States, "state")))
 			}
+		}
+	}
+	return Part{w.Bytes(), notes}
+}
+
+// Join returns the trace of a job.
+func Join(r *words.Report, parts ...Part) []byte {
+	const mostNotes = 32
+	w, notes := &writer{}, slices.Clone(r.Warnings)
+	w.WriteString(`{"traceEvents":[`)
+	for _, part := range parts {
+		if len(part.events) > 0 {
+			w.WriteString(w.separator)
+			w.Write(part.events)
+			w.separator = ","
+		}
+		if len(notes) < mostNotes {
+			notes = append(notes, part.notes...)
 		}
 	}
 	w.WriteString("\n],\"otherData\":")

@@ -29,7 +29,7 @@ func Buffers(style Style, r *words.Report) []byte {
 		}
 		cached := cachedIn(e)
 		e.Buffers = withCache(e.Buffers, cached)
-		p.paragraph("", fmt.Sprintf("%s %s: %s", size.Plural(len(e.Buffers), "buffer"), momentName(r.At, r.Live), words.Where(e.PID, e.Index, e.Device.Name)))
+		p.paragraph("", fmt.Sprintf("%s %s: %s", size.Plural(len(e.Buffers), "buffer"), momentName(r.At, r.Live), words.Placed(e.Placement, e.PID, e.Index, e.Device.Name)))
 		columns := "%s  %-14s  %-8s %9s  "
 		if slices.ContainsFunc(e.Buffers, func(b replay.Buffer) bool { return b.Kind == event.Uncommitted }) {
 			columns = "%s  %-14s  %-11s %9s  "
@@ -107,6 +107,7 @@ func objectOf(b replay.Buffer) string {
 func BuffersJSON(r *words.Report) []byte {
 	type bufferJSON struct {
 		PID        *int    `json:"pid"`
+		Rank       *int64  `json:"rank,omitzero"`
 		Device     int     `json:"device"`
 		Address    *string `json:"address"`
 		Bytes      int64   `json:"bytes"`
@@ -127,7 +128,7 @@ func BuffersJSON(r *words.Report) []byte {
 			if bytes, isSegment := cached[b.Buffer]; isSegment {
 				unused = &bytes
 			}
-			document := bufferJSON{pidOrNull(e.PID), e.Index, orNull(addressOf(b)), b.Bytes, b.Kind.String(), b.Age.Seconds(), b.Place.Label, b.Number(), b.References, unused, "", ""}
+			document := bufferJSON{pidOrNull(e.PID), e.Rank, e.Index, orNull(addressOf(b)), b.Bytes, b.Kind.String(), b.Age.Seconds(), b.Place.Label, b.Number(), b.References, unused, "", ""}
 			if b.IsTensor() {
 				document.Role, document.Module = b.Use.Role.Key(), b.Use.Module
 			}

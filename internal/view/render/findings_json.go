@@ -10,6 +10,7 @@ type findingJSON struct {
 	Message           string       `json:"message"`
 	PID               *int         `json:"pid"`
 	Rank              *int64       `json:"rank"`
+	Ranks             []int64      `json:"ranks,omitempty"`
 	Fatal             bool         `json:"fatal"`
 	Cause             *string      `json:"cause"`
 	Site              *string      `json:"site"`
@@ -30,7 +31,7 @@ type remedyJSON struct {
 
 func findingDocument(f words.Finding) findingJSON {
 	document := findingJSON{
-		Kind: string(f.Kind), Message: f.Paragraph(), PID: pidOrNull(f.PID), Rank: f.Rank, Fatal: f.Fatal, Cause: orNull(string(f.Cause)),
+		Kind: string(f.Kind), Message: f.Paragraph(), PID: pidOrNull(f.PID), Rank: f.Rank, Ranks: f.Ranks, Fatal: f.Fatal, Cause: orNull(string(f.Cause)),
 		Bytes: f.Bytes, BytesPerIteration: f.BytesPerIteration, Holder: orNull(words.Holder(f.Holder)), Fault: faultDocument(f.Evidence),
 		Remedies: each(f.Remedies, func(r findings.Remedy) remedyJSON {
 			return remedyJSON{words.Change(r), r.SavesBytes, string(r.Basis), r.Enough}

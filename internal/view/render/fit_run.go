@@ -15,7 +15,7 @@ import (
 func FitRun(style Style, r *runs.Prediction) []byte {
 	p := page{Style: style}
 	for _, process := range r.Processes {
-		p.paragraph("", words.Where(process.Process.PID, process.Account.Index(), process.Account.Device.Name))
+		p.paragraph("", words.Placed(process.Process.Placement, process.Process.PID, process.Account.Index(), process.Account.Device.Name))
 		if process.Tensors > 0 {
 			p.settings(process, r.LimitBytes != nil)
 		} else {
@@ -72,6 +72,7 @@ func FitRunJSON(r *runs.Prediction) []byte {
 	}
 	type processJSON struct {
 		PID      *int          `json:"pid"`
+		Rank     *int64        `json:"rank"`
 		Device   int           `json:"device"`
 		Need     *int64        `json:"need_bytes"`
 		AtLeast  bool          `json:"at_least"`
@@ -84,7 +85,7 @@ func FitRunJSON(r *runs.Prediction) []byte {
 		"verdict": r.Verdict, "message": strings.Join(words.RunVerdict(r), " "), "need_bytes": r.NeedBytes, "at_least": r.AtLeast, "limit_bytes": r.LimitBytes,
 		"gpu": nil, "smallest_gpus": each(r.Cards, name), "smallest_mig_profiles": each(r.Profiles, name),
 		"processes": each(r.Processes, func(p *runs.Process) processJSON {
-			d := processJSON{PID: pidOrNull(p.Process.PID), Device: p.Account.Index(), Need: p.Chosen.NeedBytes, AtLeast: p.AtLeast, Notes: words.RunNotes(p, r.Target)}
+			d := processJSON{PID: pidOrNull(p.Process.PID), Rank: p.Process.Placement.Rank, Device: p.Account.Index(), Need: p.Chosen.NeedBytes, AtLeast: p.AtLeast, Notes: words.RunNotes(p, r.Target)}
 			d.Settings = each(p.Settings, func(s *runs.Setting) settingJSON {
 				return settingJSON{s.AllocConf, s.ReservedPeakBytes, s.NeedBytes, s.Fits(), s.Verdict, s.Recorded}
 			})

@@ -63,8 +63,7 @@ func Report(out io.Writer, style Style, r *words.Report, all bool) error {
 	if all {
 		sites, frames = unlimited, unlimited
 	}
-	p.row("", strings.Join(r.Info.Command, " "))
-	p.linef("%s", p.paint(faint, Traced(r)))
+	p.Write(Title(style, r))
 	if len(r.Findings)+len(r.Warnings) > 0 {
 		p.linef("")
 		p.findings(r, "")
@@ -87,6 +86,14 @@ func Report(out io.Writer, style Style, r *words.Report, all bool) error {
 	}
 	p.flush()
 	return p.out.Flush()
+}
+
+// Title writes the command, and when it ran.
+func Title(style Style, r *words.Report) []byte {
+	p := page{Style: style}
+	p.row("", strings.Join(r.Info.Command, " "))
+	p.linef("%s", p.paint(faint, Traced(r)))
+	return p.Bytes()
 }
 
 const unlimited = 1 << 30
@@ -122,7 +129,7 @@ func (p *page) findings(r *words.Report, lead string) {
 		slices.ContainsFunc(r.Findings, func(f words.Finding) bool { return f.PID != r.Findings[0].PID })
 	for _, f := range r.Findings {
 		if f.Rank != nil {
-			f.Headline = fmt.Sprintf("rank %d: %s", *f.Rank, f.Headline)
+			f.Headline = words.Whose(f.Finding) + f.Headline
 		} else if several {
 			f.Headline = fmt.Sprintf("PID %d: %s", f.PID, f.Headline)
 		}
@@ -179,7 +186,7 @@ func (p *page) heading(r *words.Report, e report.Entry) {
 	if !r.Info.Started.IsZero() {
 		when += fmt.Sprintf(", %v in", e.Elapsed)
 	}
-	p.paragraph("  ", when+": "+words.Where(e.PID, e.Index, e.Device.Name))
+	p.paragraph("  ", when+": "+words.Placed(e.Placement, e.PID, e.Index, e.Device.Name))
 }
 
 func (p *page) signed(n int64) string {

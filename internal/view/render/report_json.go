@@ -192,6 +192,23 @@ func entryDocument(e report.Entry, all bool) entryJSON {
 
 // ReportJSON writes a report. With all, a site that has several stacks lists them.
 func ReportJSON(out io.Writer, r *words.Report, all bool) error {
+	return reportJSON(out, r, each(r.Entries, func(e report.Entry) entryJSON { return entryDocument(e, all) }))
+}
+
+// EntriesJSON encodes a report's entries, so that its run needn't be kept.
+func EntriesJSON(r *report.Report, all bool) []jsontext.Value {
+	return each(r.Entries, func(e report.Entry) jsontext.Value {
+		text, _ := json.Marshal(entryDocument(e, all), compact) // it holds only strings, finite numbers and booleans
+		return text
+	})
+}
+
+// JobJSON is ReportJSON, with entries from EntriesJSON.
+func JobJSON(out io.Writer, r *words.Report, entries []jsontext.Value) error {
+	return reportJSON(out, r, entries)
+}
+
+func reportJSON(out io.Writer, r *words.Report, entries any) error {
 	var status *int
 	if r.End != nil {
 		status = r.End.Status
@@ -210,9 +227,10 @@ func ReportJSON(out io.Writer, r *words.Report, all bool) error {
 		At        string        `json:"at"`
 		Findings  []findingJSON `json:"findings"`
 		Warnings  []string      `json:"warnings"`
-		Processes []entryJSON   `json:"processes"`
+		Job       *jobJSON      `json:"job,omitzero"`
+		Processes any           `json:"processes"`
 	}{
 		r.Info.Command, started, status, r.Live, r.Partial, r.Thinned, r.At, each(r.Findings, findingDocument),
-		append([]string{}, r.Warnings...), each(r.Entries, func(e report.Entry) entryJSON { return entryDocument(e, all) }),
+		append([]string{}, r.Warnings...), jobDocument(r.Job), entries,
 	})
 }

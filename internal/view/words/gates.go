@@ -11,12 +11,12 @@ import (
 func Breach(b report.Breach) string {
 	switch b.Reason {
 	case report.HasFinding:
-		return fmt.Sprintf("failed --fail-on %s: %s", b.Finding.Kind, textOf(b.Finding).Headline)
+		return fmt.Sprintf("failed --fail-on %s: %s%s", b.Finding.Kind, Whose(b.Finding), textOf(b.Finding).Headline)
 	case report.PeakUnknown:
-		return fmt.Sprintf("failed --max-peak: the peak of PID %d isn't known", b.Peak.PID)
+		return fmt.Sprintf("failed --max-peak: the peak of %s isn't known", Who(b.Peak.PID, b.Peak.Rank))
 	case report.PeakOver:
-		return fmt.Sprintf("failed --max-peak: PID %d reached %s on GPU %d, which is %s over",
-			b.Peak.PID, amount(b.Peak.Bytes), b.Peak.Index, size.Format(*b.Peak.Bytes-b.LimitBytes))
+		return fmt.Sprintf("failed --max-peak: %s reached %s on GPU %d, which is %s over",
+			Who(b.Peak.PID, b.Peak.Rank), amount(b.Peak.Bytes), b.Peak.Index, size.Format(*b.Peak.Bytes-b.LimitBytes))
 	case report.Unguarded:
 		return "--fail-on overflow can't pass, because nothing was watching for one: trace with --guard"
 	case report.Incomparable:

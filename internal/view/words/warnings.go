@@ -35,6 +35,17 @@ func (w *warningList) add(format string, args ...any) {
 
 // warnings says what a run's recording lacks.
 func warnings(run *replay.Run, at string) (w warningList) {
+	if run.Missing > 0 {
+		w.add("The job has %s that can't be found.", size.Plural(run.Missing, "more capture"))
+	}
+	if len(run.Parts) > 0 {
+		for _, part := range run.Parts {
+			for _, text := range warnings(part, at) {
+				w.add("%s", text)
+			}
+		}
+		return w
+	}
 	if run.Damage != nil {
 		w.damage(run.Damage)
 	}

@@ -55,6 +55,9 @@ func (t *Text) unneededStack(e *findings.UnneededStack) {
 func (t *Text) idleContext(e *findings.IdleContext) {
 	t.head("an idle context on GPU %d takes %s, from %s", e.Index, amount(e.Bytes), e.Place.Label)
 	t.add("The process works on GPU %d, and never allocated or launched anything on GPU %d.", e.WorkIndex, e.Index)
+	if e.Owner != nil {
+		t.add("That GPU is rank %d's.", *e.Owner)
+	}
 	// The line that makes a context is often a helper that all threads share.
 	frames := e.Place.Frames()
 	for _, f := range frames[slices.Index(frames, e.Place.Lead)+1:] {

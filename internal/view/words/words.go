@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gpumem/gpumem/internal/analysis/findings"
+	"github.com/gpumem/gpumem/internal/analysis/job"
 	"github.com/gpumem/gpumem/internal/analysis/report"
 	"github.com/gpumem/gpumem/internal/sys/size"
 )
@@ -16,6 +17,8 @@ type Report struct {
 	*report.Report
 	Findings []Finding
 	Warnings []string
+	// Job is nil unless ranks were compared.
+	Job *job.Job
 }
 
 // Finding is a finding with its text.
@@ -89,10 +92,13 @@ func textOf(f findings.Finding) (t Text) {
 		t.unneededStack(e)
 	case *findings.IdleContext:
 		t.idleContext(e)
+	case *job.Imbalance:
+		t.imbalance(e)
 	default:
 		t.head("%s: %+v", f.Kind, e)
 	}
 	t.holder(f.Holder)
+	t.shared(f)
 	for _, r := range f.Remedies {
 		t.Advice = append(t.Advice, remedy(r))
 	}
