@@ -62,6 +62,7 @@ static bool is_wanted(int naps) {
 static void record(const char *spool) {
     if (!may_add_exit_handler() || on_exit(await_thread, NULL) != 0)
         return;
+    watch_forks();
     attached = true;
     if (log_attach(spool, forget) && is_wanted(0)) {
         set_attached(true);

@@ -83,7 +83,9 @@ func Compile(t testing.TB, source string, flags ...string) string {
 	defer func() { _ = os.RemoveAll(scratch) }()
 	fresh := filepath.Join(scratch, name)
 	Output(t, exec.Command(Tool(t, command[0]), append(command[1:], "-o", fresh)...))
-	Must(t, os.Rename(fresh, output))
+	if err := os.Link(fresh, output); !os.IsExist(err) { // another test may already be running its own
+		Must(t, err)
+	}
 	return output
 }
 

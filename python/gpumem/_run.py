@@ -57,6 +57,15 @@ def _remove(directory: str, owner: int) -> None:
         shutil.rmtree(directory, ignore_errors=True)
 
 
+def _call_agent(agent: str, spool: str) -> None:
+    """One that the process already has may be from another path, and a second copy would see nothing."""
+    try:
+        loaded = hasattr(ctypes.CDLL(None), "gpumem_attach")
+        ctypes.CDLL(None if loaded else agent, ctypes.RTLD_GLOBAL).gpumem_attach(os.fsencode(spool))
+    except OSError as error:
+        raise _command.Error(f"the agent couldn't be loaded: {error}") from error
+
+
 @contextmanager
 def trace(output: str | os.PathLike[str] | None = None) -> Iterator[Run]:
     """Records this process's GPU memory for the length of a block, even one that raises.
@@ -75,13 +84,13 @@ def trace(output: str | os.PathLike[str] | None = None) -> Iterator[Run]:
             return json.loads(document)
 
         assert command.stdout
-        paths = checked(command.stdout.readline())
         try:
-            ctypes.CDLL(paths["agent"], ctypes.RTLD_GLOBAL).gpumem_attach(os.fsencode(paths["spool"]))
-        except OSError as error:
+            _call_agent(**checked(command.stdout.readline()))
+            checked(command.stdout.readline())
+        except BaseException:
             command.terminate()
-            raise _command.Error(f"the agent couldn't be loaded: {error}") from error
-        checked(command.stdout.readline())
+            command.wait()
+            raise
         try:
             yield run
         finally:

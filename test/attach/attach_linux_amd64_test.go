@@ -40,6 +40,16 @@ func TestALeakIsFoundEachTimeAndEarlierMemoryHasItsLine(t *testing.T) {
 	}
 }
 
+func TestABufferThatReplacesAnEarlierOneIsNoLeak(t *testing.T) {
+	s := newSite(t)
+	j := s.start(s.Command(leaky(s)))
+	j.tell("ring")
+	j.tell("ring")
+	if r := j.record(true, "ring"); len(r.Findings) > 0 || r.Processes[0].Driver != contextBytes+(1024+40*16)*mib {
+		t.Errorf("got %+v", r)
+	}
+}
+
 func TestItEndsWithTheProcessAndExplainsItsFailure(t *testing.T) {
 	s := newSite(t)
 	j := s.start(s.Command(leaky(s)))

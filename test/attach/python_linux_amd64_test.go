@@ -52,6 +52,35 @@ except MemoryError:
 	testrig.Output(t, s.Command(testrig.Gpumem(t), "report", "kept.gpumem"))
 }
 
+func TestTheProcessIsLeftAsItWas(t *testing.T) {
+	s := newSite(t)
+	const program = `
+import gc, gpumem, os, shutil, signal, training, types
+
+def forking_snapshot():
+    if os.fork() == 0:
+        os._exit(not gc.isenabled())
+    statuses.append(os.wait()[1])
+    return training.snapshot()
+
+statuses, training.torch.cuda.memory._snapshot = [], forking_snapshot
+call_agent, gpumem._run._call_agent = gpumem._run._call_agent, lambda **_: signal.raise_signal(signal.SIGINT)
+try:
+    with gpumem.trace("same.gpumem"):
+        pass
+except KeyboardInterrupt:
+    gpumem._run._call_agent = call_agent
+with gpumem.trace("same.gpumem"):
+    pass
+os.environ["XDG_CACHE_HOME"] = shutil.copytree(os.environ["XDG_CACHE_HOME"], os.path.abspath("cache"))
+with gpumem.trace() as run:
+    training.train()
+print(statuses, gc.isenabled(), run.report["processes"][0]["ledger"]["earlier"] >> 20)`
+	if got := testrig.Output(t, python(s, "-W", "ignore", "-c", program)); got != "[0, 0] True 518\n" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestMisuseGetsTheCommandsMessage(t *testing.T) {
 	s := newSite(t)
 	for program, want := range map[string]string{

@@ -1,8 +1,8 @@
 package ranks
 
 import (
+	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"os/user"
@@ -11,23 +11,22 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/gpumem/gpumem/internal/testrig"
 )
 
-// Its daemons take no password, so they listen only on loopback, and only for the length of the test.
+// Its daemons take no password, so the test runs with no network but its own loopback.
 const slurmConf = `ClusterName=test
 SlurmctldHost=%[1]s(127.0.0.1)
-SlurmctldPort=%[2]d
-SlurmdPort=%[3]d
-SlurmUser=%[4]s
-SlurmdUser=%[4]s
+SlurmUser=%[2]s
+SlurmdUser=%[2]s
 AuthType=auth/none
 CredType=cred/none
-CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
-StateSaveLocation=%[5]s
-SlurmdSpoolDir=%[5]s
-SlurmctldPidFile=%[5]s/ctld.pid
-SlurmdPidFile=%[5]s/d.pid
+StateSaveLocation=%[3]s
+SlurmdSpoolDir=%[3]s
+SlurmctldPidFile=%[3]s/ctld.pid
+SlurmdPidFile=%[3]s/d.pid
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 MpiDefault=none
@@ -38,11 +37,13 @@ NodeName=%[1]s NodeAddr=127.0.0.1 CPUs=4
 PartitionName=all Nodes=ALL Default=YES State=UP
 `
 
-func freePort(t *testing.T) int {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+// Slurm looks up no name on a machine whose only address is 127.0.0.1.
+func addAddress(t *testing.T) {
+	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM, 0)
 	testrig.Must(t, err)
-	defer func() { _ = listener.Close() }()
-	return listener.Addr().(*net.TCPAddr).Port
+	request, err := unix.NewIfreq("lo:1")
+	testrig.Must(t, err)
+	testrig.Must(t, errors.Join(request.SetInet4Addr([]byte{127, 0, 0, 2}), unix.IoctlIfreq(socket, unix.SIOCSIFADDR, request), unix.Close(socket)))
 }
 
 // startSlurm returns what a script must begin with, to use it.
@@ -55,14 +56,13 @@ func startSlurm(s site) string {
 	host, _ := os.Hostname()
 	host, _, _ = strings.Cut(host, ".")
 	conf := filepath.Join(state, "slurm.conf")
-	testrig.Write(s, conf, fmt.Appendf(nil, slurmConf, host, freePort(s.T), freePort(s.T), me.Username, state))
+	testrig.Write(s, conf, fmt.Appendf(nil, slurmConf, host, me.Username, state))
 	for _, daemon := range []string{"/usr/sbin/slurmctld", "/usr/sbin/slurmd"} {
 		cmd := exec.Command(testrig.Tool(s, daemon), "-D", "-f", conf)
 		cmd.Env = append(os.Environ(), "SLURM_CONF="+conf)
 		testrig.Start(s, cmd)
 	}
 	use := "export SLURM_CONF=" + conf + "; "
-	s.Cleanup(func() { _ = s.Command("sh", "-c", use+"scancel --partition=all").Run() })
 	testrig.Eventually(s, func() (bool, string) {
 		said, _ := s.Command("sh", "-c", use+"sinfo --noheader --format=%T").CombinedOutput()
 		return string(said) == "idle\n", string(said)
@@ -71,7 +71,13 @@ func startSlurm(s site) string {
 }
 
 func TestSlurm(t *testing.T) {
+	if os.Getenv("TEST_APART") == "" {
+		testrig.Output(t, exec.Command(testrig.Tool(t, "bwrap"), "--dev-bind", "/", "/", "--unshare-net", "--unshare-pid", "--proc", "/proc", "--die-with-parent", "--cap-add", "ALL",
+			"--setenv", "TEST_APART", "1", os.Args[0], "-test.run", "^TestSlurm$"))
+		return
+	}
 	s := newSite(t)
+	addAddress(t)
 	use := startSlurm(s)
 	s.hasOneSummary(s.expect(0, use+"srun -n 4 gpumem trace -o run.gpumem -- ./rank 1:gather", "rank 1: holds 2.00 GiB more", "4 ranks"))
 	s.report("run.gpumem", 0, 1, 2, 3)

@@ -168,6 +168,11 @@ extern _Atomic bool attached;
 // Returns whether the agent has been at work since the process began.
 bool saw_start(void);
 void set_attached(bool);
+// Returns whether the agent was loaded into a running process, and has yet to begin. The thread that loads it
+// was only borrowed, and must take no lock that it can do without.
+bool awaits_attach(void);
+// Ends that. Only one thread may call it at a time.
+void watch_forks(void);
 // Starts a thread that takes no signals.
 bool start_thread(pthread_t *, void *(*run)(void *), void *argument);
 // Logs who this process is. The log's lock is held.

@@ -153,8 +153,8 @@ struct CONTEXT_END_fields { uint64_t handle; };
 #define CONTEXT_END_unknown UINT64_MAX
 struct ALLOC_fields { uint64_t id, bytes, kind, device, context, launches, front_bytes, back_bytes, allocator; };
 #define ALLOC_unknown UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX
-struct FREE_fields { uint64_t id, launches, bytes; };
-#define FREE_unknown UINT64_MAX, UINT64_MAX, UINT64_MAX
+struct FREE_fields { uint64_t id, launches, bytes, device; };
+#define FREE_unknown UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX
 struct FREE_FAILED_fields { uint64_t id; };
 #define FREE_FAILED_unknown UINT64_MAX
 struct MAP_fields { uint64_t address, bytes, id; };

@@ -214,6 +214,8 @@ bool modules_are_known(void) {
 
 void interpose(void) {
     enum { MAX_TRIES = 100 };
+    if (awaits_attach())
+        return;
     int error_number = errno;
     for (int tries = 0; tries < MAX_TRIES; tries++) {
         changes now;

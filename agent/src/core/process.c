@@ -94,14 +94,32 @@ void watch_exit(void) {
         on_exit(at_exit, NULL);
 }
 
+static _Atomic bool watching_forks;
+
+void watch_forks(void) {
+    if (watching_forks)
+        return;
+    loader_configure();
+    pthread_atfork(before_fork, in_parent, in_child);
+    watching_forks = true;
+}
+
+bool awaits_attach(void) {
+    static _Atomic enum { UNASKED, PRELOADED, LATE } loading;
+    if (loading == UNASKED) {
+        const char *preloads = getenv("LD_PRELOAD");
+        loading = environ && !(preloads && strstr(preloads, "gpumem-agent-")) ? LATE : PRELOADED;
+    }
+    return loading == LATE && !agent_start() && !watching_forks;
+}
+
 static void start(void) {
     UNCANCELLABLE;
     int error_number = errno;
     configured = log_configure();
     configured |= agent.configure();
-    loader_configure();
-    pthread_atfork(before_fork, in_parent, in_child);
     if (configured) {
+        watch_forks();
         const char *recorder = getenv("GPUMEM_RECORDER");
         log_status(recorder && atoi(recorder) == getppid() ? STATUS_IN_COMMAND : STATUS_IN_CHILD);
     }

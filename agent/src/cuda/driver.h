@@ -62,7 +62,7 @@ word find_primary(int device);
 // Redirects the pointers that the program has, and describes the devices that it uses.
 void cuda_attach(void);
 // Returns the size of the buffer that starts at an address, or UNKNOWN unless the driver charges for it.
-word charged_bytes(word address);
+word charged_bytes(word address, word *device);
 // Logs a context that may be from before that.
 void meet_context(word context, int device, word stack_limit);
 

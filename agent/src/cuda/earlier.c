@@ -52,10 +52,13 @@ void meet_context(word context, int device, word stack_limit) {
     LOG(CONTEXT, 0, .handle = context, .device = device, .earlier = true, .stack_limit = stack_limit);
 }
 
-word charged_bytes(word address) {
-    enum { POINTER_IS_MANAGED = 8 };
+word charged_bytes(word address, word *device) {
+    enum { POINTER_IS_MANAGED = 8, POINTER_DEVICE = 9 };
     word base = 0, bytes = 0, managed = 0;
+    int ordinal = NO_DEVICE, which[] = {POINTER_IS_MANAGED, POINTER_DEVICE};
+    void *answers[] = {&managed, &ordinal};
     DRIVER(cuMemGetAddressRange_v2, (word)&base, (word)&bytes, address);
-    DRIVER(cuPointerGetAttribute, (word)&managed, POINTER_IS_MANAGED, address);
+    DRIVER(cuPointerGetAttributes, COUNT(which), (word)which, (word)answers, address);
+    *device = ordinal;
     return base == address && !managed ? bytes : UNKNOWN;
 }

@@ -44,9 +44,10 @@ bool allocate(call *c, int device, word bytes, void (*record)(const call *)) {
 
 bool release(call *c, word id) {
     meter_read_if_due(AT_FREE); // this may be the peak
-    word bytes = attached && c->hook->handle == on_device_free ? charged_bytes(id) : UNKNOWN;
+    word device = UNKNOWN;
+    word bytes = attached && c->hook->handle == on_device_free ? charged_bytes(id, &device) : UNKNOWN;
     moving_begin();
-    LOG(FREE, 0, .id = id, .launches = launches_so_far(), .bytes = bytes);
+    LOG(FREE, 0, .id = id, .launches = launches_so_far(), .bytes = bytes, .device = device);
     if (!forward(c))
         LOG(FREE_FAILED, 0, .id = id);
     moving_end();

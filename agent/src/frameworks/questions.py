@@ -5,11 +5,22 @@ from __future__ import annotations
 import _thread
 import atexit
 import gc
+import os
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
 SMALL_PAGE, LARGE_PAGE = 2 << 20, 20 << 20
+# What puts the interpreter back as it was. A child that is forked during a question must do so too.
+undoing: list[Callable[[], None]] = []
+
+
+def undo() -> None:
+    while undoing:
+        undoing.pop()()
+
+
+os.register_at_fork(after_in_child=undo)
 
 
 def segment_lines(segment: dict[str, Any]) -> Iterator[str]:
@@ -48,14 +59,15 @@ def cells() -> Iterator[str]:
 
 def answer(question: Callable[[], Iterator[str]]) -> bytes:
     """An interpreter that ended meanwhile would stop this thread inside PyTorch, which aborts. So its exit waits."""
-    busy, collecting = _thread.allocate_lock(), gc.isenabled()
+    busy = _thread.allocate_lock()
     wait = busy.acquire
     with busy:
+        undoing.append(lambda: atexit.unregister(wait))
         atexit.register(wait, True, 2.0)
+        if gc.isenabled():
+            undoing.append(gc.enable)
         gc.disable()  # a collection would run the program's finalizers here
         try:
             return "".join(line.replace("\n", " ") + "\n" for line in question()).encode(errors="replace")
         finally:
-            if collecting:
-                gc.enable()
-            atexit.unregister(wait)
+            undo()

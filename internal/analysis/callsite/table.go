@@ -36,6 +36,10 @@ type PythonFrame struct {
 func pythonFrameOf(e *event.Event) PythonFrame {
 	file, names := e.Pair()
 	function, qualified, _ := strings.Cut(names, "\x00")
+	if rest, isInput := strings.CutPrefix(file, "<ipython-input-"); isInput {
+		number, _, _ := strings.Cut(rest, "-")
+		file = cellPrefix + number
+	}
 	frame := PythonFrame{File: file, Function: function, Line: int(e.PythonFrame().Line())}
 	if scopes := strings.Split(qualified, "."); len(scopes) > 1 && scopes[len(scopes)-2] != "<locals>" {
 		frame.Class = scopes[len(scopes)-2]

@@ -112,6 +112,7 @@ type account struct {
 	TensorTime, LastMade      int64                    `json:",omitzero"`
 	LeaseBytes                *int64                   `json:",omitzero"`
 	Fraction                  float64                  `json:",omitzero"`
+	AttachBytes               int64                    `json:",omitzero"`
 	ContextStack              uint32                   `json:",omitzero"`
 	Launched                  bool                     `json:",omitzero"`
 	LargestFrame              *int64                   `json:",omitzero"`

@@ -50,7 +50,7 @@ func (s *Scope) findTrends() (trends []trend) {
 		case site.Survival != nil:
 			s.judgeSurvival(&t, site.Survival, work)
 		}
-		if t.bytesPerIteration > 0 && !s.freedBeforeFailure(t) {
+		if t.bytesPerIteration > 0 && !s.freedBeforeFailure(t) && !s.replacesEarlier(t, site) {
 			trends = append(trends, t)
 		}
 	}
@@ -208,6 +208,18 @@ func (s *Scope) loopsAlone(t trend, site *ledger.Site) bool {
 	// It only makes tensors and fills them, as setting up does, unless it is slow or is all that the program does.
 	last := s.Flow.Statement(s.Flow.Current) == statement && !s.passesThrough(t.key.Stack(), ":<listcomp>")
 	return 5*statement.Pauses > 4*statement.Repeats || last && site.Count >= manyFills
+}
+
+// replacesEarlier reports whether what a site keeps only takes the place of memory from before gpumem attached.
+func (s *Scope) replacesEarlier(t trend, site *ledger.Site) bool {
+	switch {
+	case !s.Earlier.Attached:
+		return false
+	case !t.isTensors():
+		return t.key.Kind().Charged() && s.Account.Read && 2*(s.PeakOf(s.Account).Total()-s.Account.AttachBytes) < t.keptBytes
+	}
+	// judgeSurvival has a closer test.
+	return site.Survival == nil && t.statement != nil && 2*(s.tensorPeak()-t.statement.FirstBytes) < t.keptBytes
 }
 
 // freedBeforeFailure reports whether what a site built up was gone by the time that memory ran out, so isn't to blame.

@@ -75,6 +75,8 @@ type Account struct {
 	// LeaseBytes is nil unless the job was held to a lease. Fraction is PyTorch's share, or 0 if it set none.
 	LeaseBytes *int64
 	Fraction   float64
+	// AttachBytes is the driver's figure when gpumem attached, if it did.
+	AttachBytes int64
 	// ContextStack made the first context.
 	ContextStack uint32
 	// Launched is true once a kernel has run. LargestFrame is of those that ran under a raised stack limit.

@@ -145,7 +145,7 @@ func (p *Process) free(e event.FreeFields) {
 		return
 	}
 	if e.Bytes() > 0 && p.Buffers[e.ID()] == nil {
-		p.freeEarlier(e.Bytes())
+		p.freeEarlier(e)
 	}
 	p.release(e.ID())
 }

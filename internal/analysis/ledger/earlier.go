@@ -64,17 +64,10 @@ func (a *Account) takeEarlier(bytes int64) int64 {
 }
 
 // freeEarlier counts only whole pages. The next reading finds whether the others went too.
-func (p *Process) freeEarlier(bytes int64) {
-	var holders []*Account
-	for _, a := range p.ordered {
-		if a.State.Earlier >= bytes {
-			holders = append(holders, a)
-		}
-	}
-	if len(holders) == 1 { // the event doesn't name its device
-		a := holders[0]
+func (p *Process) freeEarlier(e event.FreeFields) {
+	if a := p.find(e.Device()); a != nil {
 		p.considerPeak(a)
-		a.takeEarlier(bytes / stackpool.PageBytes * stackpool.PageBytes)
+		a.takeEarlier(e.Bytes() / stackpool.PageBytes * stackpool.PageBytes)
 		a.State.Measured = false
 	}
 }

@@ -23,7 +23,7 @@ func TestAStaleListAddsNothingThatEventsHaveToldOf(t *testing.T) {
 	r.Read(eventtest.FreshBytes + 30*page)
 	tensor(kept, -page, page)
 	tensor(kept+2*page, 3*page, 4*page)
-	r.Log(event.Free, 0, "", given, 0, 10*page)
+	r.Log(event.Free, 0, "", given, 0, 10*page, 0)
 
 	r.Log(event.Earlier, 0, "", 0)
 	segment(kept, event.Linear)

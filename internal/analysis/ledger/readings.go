@@ -61,7 +61,7 @@ func (p *Process) reading(e event.ReadingFields) {
 	if driver != nil {
 		rest = new(*driver - a.State.Total())
 		if !a.Read && p.wasInUse(a) {
-			a.State.Earlier, *rest = a.State.Earlier+*rest, 0
+			a.State.Earlier, a.AttachBytes, *rest = a.State.Earlier+*rest, *driver, 0
 		}
 		a.Read, a.State.Measured = true, true
 	}

@@ -15,9 +15,10 @@ import (
 )
 
 var (
-	libcName   = regexp.MustCompile(`^libc(\.so\.6|-2\.\d+\.so)$`)
-	loaderName = regexp.MustCompile(`^ld(-linux-x86-64\.so\.2|-2\.\d+\.so)$`)
-	agentName  = regexp.MustCompile(`^` + event.AgentFilePrefix)
+	libcName    = regexp.MustCompile(`^libc(\.so\.6|-2\.\d+\.so)$`)
+	threadsName = regexp.MustCompile(`^libpthread(\.so\.0|-2\.\d+\.so)$`)
+	loaderName  = regexp.MustCompile(`^ld(-linux-x86-64\.so\.2|-2\.\d+\.so)$`)
+	agentName   = regexp.MustCompile(`^` + event.AgentFilePrefix)
 )
 
 const (
@@ -29,8 +30,11 @@ const (
 type target struct {
 	*Process
 	memory
-	libc                 *library
+	// pthread may be nil. Before glibc 2.34, most waits are in it.
+	libc, pthread        *library
 	dlopen, signalReturn uint64
+	// otherSignalReturn is pthread's own, or 0.
+	otherSignalReturn uint64
 	// loader is where glibc keeps the loader's state.
 	loader, loaderBytes uint64
 }
@@ -66,12 +70,15 @@ func (p *Process) open() (*target, error) {
 		return nil, ErrGone
 	}
 	t, mappings := &target{Process: p, memory: memory{file}}, p.mappings()
-	t.libc = findLibrary(t.memory, mappings, libcName)
+	t.libc, t.pthread = findLibrary(t.memory, mappings, libcName), findLibrary(t.memory, mappings, threadsName)
 	t.loader, t.loaderBytes = findLibrary(t.memory, mappings, loaderName).symbol("_rtld_global")
 	if t.libc != nil {
 		current, _ := t.libc.symbol("dlopen")
 		old, _ := t.libc.symbol("__libc_dlopen_mode") // before glibc 2.34
 		t.dlopen, t.signalReturn = cmp.Or(current, old), t.libc.signalReturn()
+	}
+	if t.pthread != nil {
+		t.otherSignalReturn = t.pthread.signalReturn()
 	}
 	if t.dlopen == 0 || t.signalReturn == 0 || t.loader == 0 {
 		return nil, errors.Join(errors.New("it doesn't have glibc as a shared library, so it can't load the agent"), t.Close())

@@ -65,7 +65,7 @@ func (t *target) isHarmless(w wait) bool {
 	const waitBitset, futexFlags, second = 9, 128 | 256, 1000
 	a := w.arguments
 	isShort := func(request, remainder uint64) bool { return request == remainder || t.word(request) == 0 }
-	if !t.libc.code.holds(w.pc) {
+	if !t.libc.code.holds(w.pc) && (t.pthread == nil || !t.pthread.code.holds(w.pc)) {
 		return false
 	}
 	switch w.call {
@@ -105,7 +105,8 @@ func (t *target) isInHandler(sp, end uint64) bool {
 	const deepest = 8 << 20
 	stack := t.bytes(sp&^7, min(end-sp, deepest))
 	for ; len(stack) >= frameBytes; stack = stack[8:] {
-		if le.Uint64(stack) == t.signalReturn && le.Uint64(stack[8:])|contextFlags == contextFlags && le.Uint32(stack[altStackFlagsAt:]) != keepAltStack {
+		returns := le.Uint64(stack) == t.signalReturn || le.Uint64(stack) == t.otherSignalReturn && t.otherSignalReturn != 0
+		if returns && le.Uint64(stack[8:])|contextFlags == contextFlags && le.Uint32(stack[altStackFlagsAt:]) != keepAltStack {
 			return true
 		}
 	}

@@ -258,6 +258,7 @@ func (e *Event) Free() FreeFields    { return FreeFields{e} }
 func (f FreeFields) ID() uint64      { return f.e.word(0) }
 func (f FreeFields) Launches() int64 { return f.e.count(1) }
 func (f FreeFields) Bytes() int64    { return f.e.count(2) }
+func (f FreeFields) Device() uint64  { return f.e.word(3) }
 
 // FreeFailedFields reads an event of the type FreeFailed.
 type FreeFailedFields struct{ e *Event }

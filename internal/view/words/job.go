@@ -74,7 +74,7 @@ func (t *Text) shared(f findings.Finding) {
 	case f.Fatal:
 		t.add("%s ran out later than rank %d, for the same cause.", capitalized(Ranks(others)), *f.Rank)
 	default:
-		t.add("%s: %s. The figures are rank %d's.", map[bool]string{true: "Another has this too", false: "Others have this too"}[len(others) == 1], Ranks(others), *f.Rank)
+		t.add("The figures are rank %d's, of %s.", *f.Rank, Ranks(f.Ranks))
 	}
 }
 

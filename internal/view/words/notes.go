@@ -27,6 +27,8 @@ func Detail(e report.Entry, line report.Line) string {
 		return "from before gpumem attached, apart from PyTorch's"
 	case line.Name == report.CauseEarlier:
 		return "from before gpumem attached, the context included"
+	case line.Name == report.CausePools && e.Account.AttachBytes > 0:
+		return "for cudaMallocAsync and graphs, with any buffers from before gpumem attached"
 	case line.Name == report.CauseGuard:
 		return "gpumem's own: red zones, and the pages that they add"
 	case line.Name == report.CauseUnexplained && e.Moment.Unexplained != 0:

@@ -1,5 +1,5 @@
-// Holds 1 GiB, and then obeys lines of input: "leak", "free", "fill", "exec" or "spin". It answers each with
-// "ok".
+// Holds 1 GiB, and then obeys lines of input: "leak", "ring", "free", "fill", "exec" or "spin". It answers
+// each with "ok".
 #include <dlfcn.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -24,6 +24,14 @@ static __attribute__((noinline)) void step(void) {
     __asm__ volatile("");
 }
 
+static __attribute__((noinline)) void replace_oldest(void) {
+    static word ring[40], next;
+    release(ring[next % 40]);
+    allocate(&ring[next++ % 40], 16 << 20);
+    launch(&kernel, 1, 2, 3, 4, 5, 6, 7, 8, &kernel, &kernel);
+    __asm__ volatile("");
+}
+
 int main(void) {
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY); // for Yama
     void *driver = dlopen("libcuda.so.1", RTLD_NOW), *context;
@@ -37,6 +45,8 @@ int main(void) {
     do {
         for (int i = 0; i < 20 && strcmp(line, "leak\n") == 0; i++)
             step();
+        for (int i = 0; i < 20 && strcmp(line, "ring\n") == 0; i++)
+            replace_oldest();
         if (strcmp(line, "free\n") == 0)
             release(first);
         if (strcmp(line, "fill\n") == 0 && allocate(&huge, 78ull << 30) != 0)

@@ -72,7 +72,7 @@ var events = []record{
 		{"FrontBytes", count, "of its red zone"}, {"BackBytes", count, ""},
 		{"Allocator", of("Allocator", "AllocatorNone"), "whose segment it is; if absent, its stack tells"},
 	}},
-	{"Free", "frees a buffer, or drops a reference to one", "", []field{id, launches, {"Bytes", count, "where gpumem attached, and may not know the buffer"}}},
+	{"Free", "frees a buffer, or drops a reference to one", "", []field{id, launches, {"Bytes", count, "where gpumem attached, and may not know the buffer"}, {"Device", word, "likewise"}}},
 	{"FreeFailed", "undoes that free", "", []field{id}},
 	{"Map", "maps a virtual-memory handle", "", []field{{"Address", word, ""}, {"Bytes", count, ""}, id}},
 	{"Unmap", "unmaps a range", "", []field{{"Address", word, ""}, {"Bytes", count, ""}, launches}},
