@@ -23,7 +23,8 @@ type identity struct {
 
 func identityOf(f findings.Finding) identity {
 	id := identity{evidence: reflect.TypeOf(f.Evidence), cause: f.Cause, fatal: f.Fatal}
-	if f.Place != nil && !f.Fatal { // ranks that are alike run out at different lines
+	// Ranks that are alike may run out, or last need more cache, at different lines.
+	if _, isCache := f.Evidence.(*findings.ExcessCache); f.Place != nil && !f.Fatal && !isCache {
 		id.site = f.Place.Site
 	}
 	if f.Rank == nil && f.Kind != findings.KindNoGPUWork {

@@ -50,7 +50,7 @@ func Job(style Style, r *words.Report, lead, next string, all bool) []byte {
 func brief(all []words.Finding) (shown []words.Finding) {
 	for i, f := range all[:min(len(all), listedFindings)] {
 		f.Advice = f.Advice[:min(len(f.Advice), listedAdvice)]
-		if i >= wholeFindings {
+		if i >= wholeFindings || i > 0 && all[0].Fatal {
 			f.Details, f.Advice = nil, nil
 		}
 		shown = append(shown, f)

@@ -128,7 +128,9 @@ func need(cards []job.GPU) string {
 		bytes = "at least " + bytes
 	}
 	text := fmt.Sprintf("The job needed %s of its %s, and had %s.", bytes, which, amount(most.TotalBytes))
-	if len(cards) > 1 {
+	if len(cards) > 1 && size.Format(*most.NeedBytes) == size.Format(*least.NeedBytes) {
+		text = fmt.Sprintf("The job needed %s of each of its %s, and had %s.", bytes, which, amount(most.TotalBytes))
+	} else if len(cards) > 1 {
 		text = fmt.Sprintf("Of its %s, the job needed %s on the fullest and %s on the emptiest, and had %s on each.", which, bytes, size.Format(*least.NeedBytes), amount(most.TotalBytes))
 	}
 	if 10*most.CachedBytes > *most.NeedBytes && !most.AtLeast {
