@@ -30,6 +30,8 @@ lint:
 	ruff check $(PYTHON_FILES)
 	ruff format --check $(PYTHON_FILES)
 	mypy --ignore-missing-imports --strict $(filter-out test/cases/%,$(PYTHON_FILES))
+	tsc --project internal/view/webpage
+	cd internal/view/webpage && biome lint --error-on-warnings
 
 # It fetches PyTorch's CUDA build, which is too large for CI, and needs no GPU.
 allocator-check:

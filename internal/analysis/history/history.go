@@ -14,7 +14,7 @@ type Limits struct {
 	Spans int
 	// Buffers is how many freed buffers are kept, in all. With 0, no sample is Listed.
 	Buffers int
-	// Marks is how many ranges and marks are kept of each process.
+	// Marks is how many ranges and marks are kept of each process, and about how many steps.
 	Marks int
 }
 
@@ -33,6 +33,7 @@ type Process struct {
 	FirstSeq int64
 	tracks   []*Track
 	marks    marks
+	flow     flow
 }
 
 // New returns an empty history.
@@ -44,7 +45,7 @@ func New(limits Limits) *History {
 func (h *History) Of(p *ledger.Process) *Process {
 	past := h.processes[p]
 	if past == nil {
-		past = &Process{marks: marks{limit: h.limits.Marks}}
+		past = &Process{marks: marks{limit: h.limits.Marks}, flow: flow{limit: h.limits.Marks}}
 		h.processes[p] = past
 	}
 	return past
@@ -72,12 +73,13 @@ func (h *History) Applied(p *ledger.Process, e event.Event) {
 	past := h.Of(p)
 	switch e.Type {
 	case event.Mark:
-		past.marks.apply(&e, p.Seq)
+		past.marks.apply(p, &e)
 	case event.Alloc:
 		past.countNew(p, e.Alloc().ID())
 	case event.FreeFailed:
 		past.countNew(p, e.FreeFailed().ID())
 	}
+	past.flow.apply(p, &e)
 	if past.FirstSeq == 0 {
 		past.FirstSeq = p.Seq + 1
 	}

@@ -13,8 +13,13 @@ type Mark struct {
 	Name                   string
 	Point                  bool
 	Seq, EndSeq, Time, End int64
+	// Number says which of its name it is, from 1. It is 0 if that isn't known.
+	Number int64
 
 	id uint64
+	// iteration is its number within the loop of names that differ only in their digits.
+	loop      *ledger.Loop
+	iteration int64
 	// weight is a range's length, or the time since the last point. The lightest go first.
 	weight int64
 }
@@ -28,7 +33,8 @@ type marks struct {
 // maxOpen is the ledger's.
 const maxOpen = 128
 
-func (m *marks) apply(e *event.Event, seq int64) {
+func (m *marks) apply(p *ledger.Process, e *event.Event) {
+	seq := p.Seq
 	if e.Mark().Type() == event.MarkEnd {
 		if at := slices.IndexFunc(m.open, func(r Mark) bool { return r.id == e.Mark().Range() }); at >= 0 {
 			m.close(m.open[at], seq, e.Time)
@@ -38,6 +44,10 @@ func (m *marks) apply(e *event.Event, seq int64) {
 	}
 	m.seen++
 	mark := Mark{Name: string(e.Text), Point: e.Mark().Type() == event.MarkPoint, Seq: seq, Time: e.Time, id: e.Mark().Range()}
+	mark.Number, mark.loop = p.Marks.Counts[mark.Name], p.Marks.LoopOf(mark.Name)
+	if mark.loop != nil {
+		mark.iteration = mark.loop.Count
+	}
 	if mark.Point {
 		mark.weight, m.lastPoint = e.Time-m.lastPoint, e.Time
 		m.close(mark, seq, e.Time)

@@ -17,8 +17,10 @@ import (
 type Life struct {
 	*ledger.Buffer
 	First, End int
-	// Origin is an index.
+	// Origin is an index. The lives of one origin have one stack, one kind and one use.
 	Origin int
+	// Use is nil unless it is a tensor.
+	Use *roles.Use
 }
 
 // Lives returns, oldest first, all that was live at any listed sample.
@@ -34,18 +36,26 @@ func (t *Timeline) Lives() (lives []Life, origins []report.Origin) {
 			listed = append(listed, s.Seq)
 		}
 	}
-	numbers := map[ledger.SiteKey]int{}
+	type originKey struct {
+		site ledger.SiteKey
+		use  *roles.Use
+	}
+	numbers := map[originKey]int{}
 	for _, b := range buffers {
 		if first, end := history.During(listed, b); first == end || b.Device != t.account.Ordinal {
 			continue
 		}
-		number, known := numbers[b.SiteKey()]
+		key := originKey{site: b.SiteKey()}
+		if b.IsTensor() {
+			key.use = p.Roles(t.account).Of(b)
+		}
+		number, known := numbers[key]
 		if !known {
 			number, origins = len(origins), append(origins, report.OriginOf(p, t.account, b.SiteKey()))
-			numbers[b.SiteKey()] = number
+			numbers[key] = number
 		}
 		first, end := history.During(seqs, b)
-		lives = append(lives, Life{b, first, end, number})
+		lives = append(lives, Life{b, first, end, number, key.use})
 	}
 	return lives, origins
 }
@@ -128,7 +138,7 @@ func (t *Timeline) Roles(lives []Life) (series []Series) {
 	for _, l := range lives {
 		if l.IsTensor() {
 			last := l.End - 1
-			add(classifier.Of(l.Buffer).Role, l.RequestedBytes(), l.First, last)
+			add(l.Use.Role, l.RequestedBytes(), l.First, last)
 			add(classifier.At(l.Buffer, t.Samples[last].Seq).Role, l.RequestedBytes(), last, l.End)
 			add(roles.Other, int64(l.SlackBytes), l.First, l.End)
 		}

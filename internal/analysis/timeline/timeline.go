@@ -24,7 +24,9 @@ type Process struct {
 	Marks      []history.Mark
 	// OmittedMarks were too brief to keep.
 	OmittedMarks int64
-	Failures     []Failed
+	// Steps are the main loop's iterations, and Phases what the program was doing. A long run has only its latest.
+	Steps, Phases []history.Mark
+	Failures      []Failed
 }
 
 // Failed is the last of the calls that failed in one way at one place.
@@ -76,6 +78,8 @@ func Processes(run *replay.Run, past *history.History, at string) (all []Process
 		seen := past.Of(p.Process)
 		whole := Process{PID: p.PID, Command: p.Command, Placement: p.Placement, Start: p.Start, End: p.Time}
 		whole.Marks, whole.OmittedMarks = seen.Marks(p.Process)
+		whole.Steps = seen.Steps(p.Process, whole.Marks)
+		whole.Phases = seen.Phases(whole.Steps)
 		for _, f := range p.Failures {
 			whole.Failures = append(whole.Failures, Failed{f, event.ErrorName(f.Result), p.Place(f.Stack)})
 		}
@@ -128,6 +132,18 @@ func landmarksOf(p *replay.Process, a *ledger.Account, at string) (landmarks []L
 		}
 	}
 	return landmarks
+}
+
+// Demand returns what the process asked of the device, by reading the run's capture again. It returns false if it can't.
+func (t *Timeline) Demand(run *replay.Run) (replay.Demand, bool) {
+	return run.DemandOf(t.process, t.account)
+}
+
+// Holdings returns what the last survey of --holders found, for each stack and path.
+func (t *Timeline) Holdings() []ledger.Holding {
+	return slices.DeleteFunc(slices.Clone(t.process.Holders.Holdings), func(h ledger.Holding) bool {
+		return h.Device != t.account.Ordinal || h.Count == 0
+	})
 }
 
 // After returns the index of the first sample that follows an event.

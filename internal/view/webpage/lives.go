@@ -15,7 +15,7 @@ import (
 type lives struct {
 	Count, At int
 	Origins   []origin
-	// columns holds varints: the steps of every address, first sample and birth, then for how many
+	// columns holds varints: the deltas of every address, first sample and birth, then for how many
 	// samples each lives, its size, and its index in Origins.
 	columns []byte
 	// unlisted counts the origins whose stacks are left out.
@@ -25,6 +25,9 @@ type lives struct {
 type origin struct {
 	Label, Owner, Kind, Cause string
 	Segment                   bool
+	// Role and Module are a tensor's, and Holders keep some tensors from its stack.
+	Role, Module string
+	Holders      []string `json:",omitempty"`
 	// Stack is the whole of it, and Brief the frames that matter most. Both are outermost first.
 	Stack, Brief []int
 }
@@ -36,7 +39,7 @@ func livesOf(c *timeline.Process, all []timeline.Life, origins []report.Origin, 
 		samples, sizes, indexes = append(samples, int64(l.End-l.First)), append(sizes, l.Bytes), append(indexes, int64(l.Origin))
 	}
 	out.Count = len(all)
-	for _, column := range [][]int64{stepsOf(addresses), stepsOf(firsts), stepsOf(births), samples, sizes, indexes} {
+	for _, column := range [][]int64{deltasOf(addresses), deltasOf(firsts), deltasOf(births), samples, sizes, indexes} {
 		for _, number := range column {
 			out.columns = binary.AppendVarint(out.columns, number)
 		}
@@ -81,7 +84,7 @@ func addressOf(address uint64) int64 {
 
 // originOf keeps in brief the user's own frames, and then the library call that they came to.
 func originOf(o report.Origin, stack []callsite.Frame, shared *frames) origin {
-	out := origin{Label: o.Label, Owner: o.Library.String(), Kind: o.Kind.String(), Cause: o.Cause, Segment: o.Segment, Stack: []int{}}
+	out := origin{Label: o.Label, Owner: o.Library.String(), Kind: o.Kind.String(), Cause: o.Cause, Segment: o.Segment}
 	lead := slices.Index(stack, o.Lead)
 	innermostPython := slices.IndexFunc(stack, func(f callsite.Frame) bool { return f.Python })
 	for i, f := range slices.Backward(stack) {

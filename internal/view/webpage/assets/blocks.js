@@ -1,44 +1,90 @@
-// Where buffers lie: the blocks that the driver gave, and the holes in them.
+// Where buffers lie: the blocks that the driver gave, and the free blocks in them.
 
-// A block is one of PyTorch's segments, or the pages that some other buffers share. The buffers come in order of address.
-function blocksOf(lives, buffers) {
-  const blocks = [], strays = [], page = data.PageBytes, {Addresses, Bytes} = lives;
-  const addPages = (to, id) => {
-    const start = Math.floor(Addresses[id] / page) * page, end = Math.ceil((Addresses[id] + Bytes[id]) / page) * page, last = to.at(-1);
-    if (last && !last.segment && start < last.end) last.end = Math.max(last.end, end);
-    else to.push({lives, start, end, members: []});
-    to.at(-1).members.push(id);
-  };
-  const [tensors, others] = partition(buffers, id => originOf(lives, id).Cause === 'tensors');
-  for (const id of others) {
-    const buffer = bufferOf(lives, id), {address, bytes, origin} = buffer, last = blocks.at(-1);
-    if (address === 0) continue;
-    if (origin.Cause) addPages(blocks, id);
-    else if (!origin.Segment) continue;
-    else if (origin.Kind === 'virtual' && last?.segment?.origin.Kind === 'virtual' && last.end === address) last.end += bytes; // an expandable segment
-    else blocks.push({lives, start: address, end: address + bytes, members: [], segment: buffer});
+/** @import {Lives} from './track.js' */
+import {data} from './data.js';
+import {originOf, those} from './track.js';
+
+/**
+ * @typedef {object} Block One of an allocator's segments, or the pages that some other buffers share.
+ * @property {number} start
+ * @property {number} end
+ * @property {number[]} members Its buffers, in order of address.
+ * @property {number | null} segment The buffer that it is, if it is a segment.
+ *
+ * @typedef {{address: number, bytes: number, block: Block}} Hole
+ */
+
+/**
+ * @param {Block[]} blocks
+ * @param {Lives} lives
+ * @param {number} id
+ */
+function addPages(blocks, {addresses, bytes}, id) {
+  const start = Math.floor(addresses[id] / data.PageBytes) * data.PageBytes;
+  const end = Math.ceil((addresses[id] + bytes[id]) / data.PageBytes) * data.PageBytes;
+  const last = blocks.at(-1);
+  if (last?.segment === null && start < last.end) {
+    last.end = Math.max(last.end, end);
+    last.members.push(id);
+  } else {
+    blocks.push({start, end, members: [id], segment: null});
   }
-  for (let i = 0, next = 0; i < tensors.length; i++) {
-    const address = Addresses[tensors[i]];
-    if (address === 0) continue;
-    while (next < blocks.length && blocks[next].end <= address) next++;
-    if (blocks[next]?.start <= address) blocks[next].members.push(tensors[i]);
-    else addPages(strays, tensors[i]);
+}
+
+/**
+ * The mappings of an expandable segment join where they meet.
+ * @param {Block[]} blocks
+ * @param {Lives} lives
+ * @param {number} id
+ */
+function addSegment(blocks, lives, id) {
+  const last = blocks.at(-1);
+  const start = lives.addresses[id];
+  /** @param {number | null} segment */
+  const isMapping = segment => segment !== null && originOf(lives, segment).Kind === 'virtual';
+  if (last?.end === start && isMapping(id) && isMapping(last.segment)) last.end += lives.bytes[id];
+  else blocks.push({start, end: start + lives.bytes[id], members: [], segment: id});
+}
+
+/**
+ * @param {Lives} lives
+ * @param {Int32Array} buffers In order of address.
+ */
+export function blocksOf(lives, buffers) {
+  /** @type {[Block[], Block[]]} */
+  const [blocks, strays] = [[], []];
+  /** @param {number} id */
+  const isTensor = id => originOf(lives, id).Cause === 'tensors';
+  for (const id of those(buffers, id => lives.addresses[id] > 0 && !isTensor(id))) {
+    if (originOf(lives, id).Cause) addPages(blocks, lives, id);
+    else if (originOf(lives, id).Segment) addSegment(blocks, lives, id);
+  }
+  let next = 0;
+  for (const id of those(buffers, id => lives.addresses[id] > 0 && isTensor(id))) {
+    while (next < blocks.length && blocks[next].end <= lives.addresses[id]) next++;
+    if (blocks[next]?.start <= lives.addresses[id]) blocks[next].members.push(id);
+    else addPages(strays, lives, id);
   }
   for (const block of blocks) {
-    if (!block.segment) block.members.sort((a, b) => a - b); // tensors may have joined a buffer that wasn't known for a segment
+    if (block.segment === null) block.members.sort((a, b) => a - b); // tensors may have joined a buffer that wasn't known for a segment
   }
   return blocks.concat(strays).sort((a, b) => a.start - b.start);
 }
 
-// Returns, to draw or point at, the runs of a segment that no tensor uses and that are wanted, in order of address.
-function holesOf({lives: {Addresses, Bytes}, start, end, members, segment}, wanted) {
-  const holes = [], add = (address, bytes) => bytes > 0 && wanted(address, bytes) && holes.push({address, bytes});
-  if (!segment) return holes;
-  for (let i = 0; i < members.length; i++) {
-    add(start, Addresses[members[i]] - start);
-    start = Math.max(start, Addresses[members[i]] + Bytes[members[i]]);
+/**
+ * Returns the runs of a segment that no tensor uses, in order of address.
+ * @param {Lives} lives
+ * @param {Block} block
+ */
+export function holesOf({addresses, bytes}, block, leastBytes = 1) {
+  /** @type {Hole[]} */
+  const holes = [];
+  if (block.segment === null) return holes;
+  let address = block.start;
+  for (const id of block.members) {
+    if (addresses[id] - address >= leastBytes) holes.push({address, bytes: addresses[id] - address, block});
+    address = Math.max(address, addresses[id] + bytes[id]);
   }
-  add(start, end - start);
+  if (block.end - address >= leastBytes) holes.push({address, bytes: block.end - address, block});
   return holes;
 }

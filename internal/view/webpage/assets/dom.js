@@ -1,93 +1,133 @@
-// What the views share: elements, colours, canvases and the tooltip.
+// Making and finding elements.
 
-const byId = id => document.getElementById(id);
-const clamp = (value, least, most) => Math.max(least, Math.min(most, value));
+import {textureOf} from './colours.js';
 
-// Strings among the children become text, and never markup.
-function element(tag, {hue, ...attributes} = {}, ...children) {
+/** @typedef {Node | string | false | null | undefined} Child */
+
+/**
+ * @template {HTMLElement} Kind
+ * @param {string} id
+ * @param {new () => Kind} kind
+ */
+export function typedById(id, kind) {
+  const found = document.getElementById(id);
+  if (!(found instanceof kind)) throw new Error(`the page has no ${kind.name} #${id}`);
+  return found;
+}
+
+/** @param {string} id */
+export const byId = id => typedById(id, HTMLElement);
+
+/**
+ * Replaces an element's children. Strings become text, and never markup.
+ * @param {Element} parent
+ * @param {Child[]} children
+ */
+export function fill(parent, children) {
+  const fragment = new DocumentFragment();
+  for (const child of children) {
+    if (child) fragment.append(child);
+  }
+  parent.replaceChildren(fragment);
+}
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Record<string, string | number | boolean | undefined>} attributes
+ * @param {Child[]} children
+ */
+export function element(tag, attributes = {}, ...children) {
   const made = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith('on')) made[name] = value;
-    else if (value !== undefined) made.setAttribute(name, value);
+    if (value !== undefined) made.setAttribute(name, String(value));
   }
-  if (hue) made.style.setProperty('--hue', `var(--${hue}, var(--others))`);
-  made.append(...children.filter(child => child));
+  for (const child of children) {
+    if (child) made.append(child);
+  }
   return made;
 }
 
-// Replaces an element's children, and keeps the keyboard's place by their data-key.
-function fill(parent, children) {
-  const key = parent.contains(document.activeElement) && document.activeElement.dataset.key;
-  const fragment = new DocumentFragment();
-  for (const child of children) fragment.append(child);
-  parent.replaceChildren(fragment);
-  if (key) parent.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({preventScroll: true});
+/**
+ * Makes a button. Its key is how the keyboard's focus finds it again, once it has been drawn anew.
+ * @param {string} key
+ * @param {() => void} act
+ * @param {Record<string, string | number | boolean | undefined>} attributes
+ * @param {Child[]} children
+ */
+export function button(key, act, attributes, ...children) {
+  const made = element('button', {'data-key': key, ...attributes}, ...children);
+  made.onclick = act;
+  return made;
 }
 
-// Lends a colour to each name that the theme has none for.
-function colourAll(names) {
-  const root = document.documentElement, theme = getComputedStyle(root), spares = 3;
-  [...new Set(names)].filter(name => !theme.getPropertyValue(`--${name}`))
-    .forEach((name, i) => root.style.setProperty(`--${name}`, `var(--spare${i % spares})`));
+/**
+ * @template {HTMLElement} Kind
+ * @param {Kind} target
+ * @param {string} hue
+ */
+export function coloured(target, hue) {
+  target.style.setProperty('--hue', `var(--${hue})`);
+  return target;
 }
 
-const isHatched = hue => ['cached', 'rounding', 'pools'].includes(hue);
-const swatch = (hue, style = isHatched(hue) ? 'hatched' : '') => element('span', {class: `swatch ${style}`, hue});
-const legendItem = (hue, text, style) => element('span', {}, swatch(hue, style), text);
+/** @param {string} hue */
+export const swatch = (hue, texture = textureOf(hue)) => coloured(element('span', {class: `swatch ${texture}`}), hue);
 
-// Sizes a canvas, and returns a context that works in CSS pixels, with the theme's paints.
-function surface(canvas, height) {
-  const width = Math.max(canvas.clientWidth, 1), scale = Math.min(devicePixelRatio, 16000 / height);
-  canvas.style.height = `${height}px`;
-  canvas.width = Math.ceil(width * scale);
-  canvas.height = Math.round(height * scale);
-  const pen = canvas.getContext('2d'), theme = getComputedStyle(canvas), paints = new Map();
-  const value = name => theme.getPropertyValue(`--${name}`) || theme.getPropertyValue('--others');
-  pen.scale(scale, scale);
-  pen.font = `11px ${value('sans')}`;
-  pen.textBaseline = 'middle';
-  const paint = hue => {
-    if (!paints.has(hue)) paints.set(hue, isHatched(hue) ? hatching(pen, value(hue), value('hatch'), scale) : value(hue));
-    return paints.get(hue);
-  };
-  const box = (hue, x, y, w, h) => {
-    pen.fillStyle = paint(hue);
-    pen.fillRect(x, y, w, h);
-  };
-  const text = (hue, words, x, y, align = 'left') => {
-    pen.fillStyle = paint(hue);
-    pen.textAlign = align;
-    pen.fillText(words, x, y);
-  };
-  const stroke = (hue, path, lineWidth = 1, dashes = []) => {
-    Object.assign(pen, {strokeStyle: paint(hue), lineWidth});
-    pen.setLineDash(dashes);
-    pen.stroke(path);
-  };
-  return {pen, width, paint, box, text, stroke, widthOf: words => pen.measureText(words).width};
+/** @param {Child[]} children */
+export const soft = (...children) => element('span', {class: 'soft'}, ...children);
+
+/**
+ * Marks a button as having nothing to do. One that is really disabled would drop the keyboard's focus.
+ * @type {(id: string, idle: boolean) => void}
+ */
+export const setIdle = (id, idle) => byId(id).setAttribute('aria-disabled', String(idle));
+
+/**
+ * Returns the buttons of a group of choices.
+ * @param {string} id
+ */
+export const choicesIn = id => [...byId(id).querySelectorAll('button')];
+
+/** @type {(id: string, value: string) => void} */
+export function showChoice(id, value) {
+  for (const choice of choicesIn(id)) choice.setAttribute('aria-pressed', String(choice.value === value));
 }
 
-function hatching(pen, ground, line, scale) {
-  const side = Math.max(2, Math.round(7 * scale)), tile = element('canvas', {width: side, height: side}), brush = tile.getContext('2d');
-  Object.assign(brush, {fillStyle: ground, strokeStyle: line, lineWidth: scale});
-  brush.fillRect(0, 0, side, side);
-  brush.stroke(new Path2D(`M0 ${side}L${side} 0`));
-  const pattern = pen.createPattern(tile, 'repeat');
-  pattern.setTransform(new DOMMatrix().scale(1 / scale));
-  return pattern;
+/**
+ * Fills a table. A column has a title and a class.
+ * @param {string} id
+ * @param {[Child, string][]} columns
+ * @param {Child[][]} rows
+ */
+export function fillTable(id, columns, rows) {
+  const head = element('tr', {}, ...columns.map(([title, style]) => element('th', {class: style}, title)));
+  const body = element('tbody');
+  fill(body, rows.map(cells => element('tr', {}, ...cells.map((cell, i) => element('td', {class: columns[i][1]}, cell)))));
+  fill(byId(id), [element('thead', {}, head), body]);
 }
 
-const outline = (x, y, width, height) => new Path2D(`M${x} ${y}h${width}v${height}h${-width}z`);
-
-function showTip({clientX, clientY}, lines) {
-  const tip = byId('tip'), room = document.documentElement.clientWidth;
-  fill(tip, lines.filter(line => line).map(line => element('div', {}, line)));
-  tip.hidden = false;
-  tip.style.left = '0';
-  tip.style.left = `${clientX + 14 + tip.offsetWidth < room ? clientX + 14 : Math.max(0, clientX - 14 - tip.offsetWidth)}px`;
-  tip.style.top = `${clientY + 16 + tip.offsetHeight < innerHeight ? clientY + 16 : clientY - 8 - tip.offsetHeight}px`;
+/**
+ * Scrolls to a part of the page, and gives it the keyboard's focus.
+ * @param {string} id
+ */
+export function reveal(id) {
+  const part = byId(id);
+  part.scrollIntoView({block: 'start'});
+  const target = part.querySelector('[aria-expanded="true"], canvas[tabindex]');
+  (target instanceof HTMLElement ? target : part).focus({preventScroll: true});
 }
 
-function hideTip() {
-  byId('tip').hidden = true;
+/**
+ * Draws, and then puts the keyboard's focus back: on the same control if there still is one, or else on its part of the page.
+ * @param {() => void} draw
+ */
+export function keepingFocus(draw) {
+  const before = document.activeElement;
+  const part = before?.parentElement?.closest('[tabindex="-1"]:not(button)');
+  draw();
+  if (!(before instanceof HTMLElement) || before === document.body || before.offsetParent) return;
+  const same = before.dataset.key && part?.querySelector(`[data-key="${CSS.escape(before.dataset.key)}"]`);
+  const target = same || part;
+  if (target instanceof HTMLElement) target.focus({preventScroll: true});
 }

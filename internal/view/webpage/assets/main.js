@@ -1,58 +1,49 @@
-// Every change goes through update, which draws the whole page again.
+// Draws the whole page from the view, at first and after every change.
 
-function update(changes = {}) {
-  const otherTrack = changes.track && changes.track !== view.track;
-  const keepsRows = !['track', 'sample', 'focus', 'query'].some(key => key in changes);
-  Object.assign(view, keepsRows ? {} : {rows: 0, expanded: null}, changes);
-  hideTip();
-  if (!view.track) return;
-  if (otherTrack) {
-    drawTracks();
-    drawWholeRun(view.track);
-  }
-  const moment = currentMoment();
-  for (const draw of [drawBar, drawLedger, drawTimeline, drawFlame, drawMap, drawTable]) draw(moment);
-}
-
-function setTheme(dark) {
-  document.documentElement.dataset.theme = dark ? 'dark' : 'light';
-  byId('theme').textContent = dark ? 'Light' : 'Dark';
-  byId('theme').onclick = () => setTheme(!dark);
-  update();
-}
-
-function listen() {
-  listenToTimeline();
-  listenToMap();
-  const clear = () => update({focus: [], query: ''});
-  byId('clear').onclick = clear;
-  byId('search').oninput = event => update({query: event.target.value.trim()});
-  byId('libraries').onchange = event => update({libraries: event.target.checked, focus: view.focus.slice(0, 1)});
-  byId('segments').onchange = event => update({segments: event.target.checked});
-  byId('grouped').onchange = event => update({grouped: event.target.checked, rows: 0, expanded: null});
-  byId('more').onclick = () => update({rows: view.rows + moreRows});
-  window.onresize = () => update();
-  document.onkeydown = event => {
-    if (event.key === 'Escape') clear();
-    if (event.key === '/' && event.target !== byId('search')) {
-      event.preventDefault();
-      byId('search').focus();
-    }
-  };
-}
+import {drawBar, listenToBar} from './bar.js';
+import {data} from './data.js';
+import {byId, keepingFocus} from './dom.js';
+import {drawFindings} from './findings.js';
+import {drawFlame, listenToFlame} from './flame.js';
+import {drawLedger} from './ledger.js';
+import {drawMap, listenToMap} from './map.js';
+import {drawMarks} from './marks.js';
+import {drawOverview, listenToOverview} from './overview.js';
+import {currentScene} from './scene.js';
+import {drawTable, listenToTable} from './table.js';
+import {drawTimeline, listenToTimeline} from './timeline.js';
+import {hideTip} from './tip.js';
+import {follow, update, view} from './view.js';
+import {drawWholeRun} from './whole.js';
 
 const prefersDark = matchMedia('(prefers-color-scheme: dark)');
-prefersDark.onchange = () => setTheme(prefersDark.matches);
-setTheme(prefersDark.matches);
+
+const isDark = () => (view().theme === 'system' ? prefersDark.matches : view().theme === 'dark');
+
+function drawParts() {
+  document.documentElement.dataset.theme = isDark() ? 'dark' : 'light';
+  byId('theme').textContent = isDark() ? 'Light' : 'Dark';
+  hideTip();
+  drawFindings();
+  drawOverview();
+  const scene = currentScene();
+  byId('run').hidden = !scene;
+  if (!scene) return;
+  drawWholeRun(scene.track, view().only);
+  drawMarks(scene.track);
+  for (const drawPart of [drawBar, drawLedger, drawTimeline, drawFlame, drawMap, drawTable]) drawPart(scene);
+}
+
+const draw = () => keepingFocus(drawParts);
+
 document.title = `gpumem: ${data.Command}`;
-byId('command').textContent = byId('command').title = data.Command;
+byId('command').textContent = data.Command;
+byId('command').title = data.Command;
 byId('traced').textContent = data.Traced;
 byId('loading').remove();
-colourAll(data.Tracks.flatMap(track => track.Causes.map(series => series.Name)));
-drawFindings();
-if (data.Opening) {
-  byId('run').hidden = false;
-  listen();
-  update({track: opened(data.Tracks[data.Opening.Track]), sample: data.Opening.Sample});
-}
+byId('theme').onclick = () => update({theme: isDark() ? 'light' : 'dark'});
+prefersDark.onchange = draw;
+addEventListener('resize', draw);
+for (const listen of [listenToOverview, listenToBar, listenToTimeline, listenToFlame, listenToMap, listenToTable]) listen();
+follow(draw);
 document.body.dataset.ready = '';

@@ -1,112 +1,131 @@
-// Package browsertest opens a report in headless Chromium, and works it with a real mouse and keyboard.
+// Package browsertest opens a report in a headless browser, and works it with a real mouse and keyboard.
 package browsertest
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
-
-	"github.com/chromedp/cdproto/log"
-	"github.com/chromedp/cdproto/network"
-	"github.com/chromedp/cdproto/runtime"
-	"github.com/chromedp/chromedp"
 
 	"github.com/gpumem/gpumem/internal/testrig"
 )
 
-// Tab is a browser's only tab. Its test fails on any console message, exception or request.
-type Tab struct {
-	t   testing.TB
-	ctx context.Context
-	// Chromium's events arrive on another goroutine.
-	mutex  sync.Mutex
-	url    string
-	faults []string
+// browser is what Chromium and Firefox are both asked to do. Places are in the window's pixels.
+type browser interface {
+	// eval gives an expression's value as JSON, once any promise is settled.
+	eval(expression string) (json.RawMessage, error)
+	navigate(url string) error
+	reload() error
+	resize(width, height int) error
+	hover(x, y float64) error
+	click(x, y float64, times int) error
+	drag(from, to, y float64) error
+	press(keys string) error
+	// takeFaults returns what the page has logged, thrown or requested since the last call.
+	takeFaults() []string
 }
 
-// Start runs a browser until the end of the test.
-func Start(t testing.TB) *Tab {
-	t.Helper()
-	options := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]), chromedp.ExecPath(testrig.Tool(t, "chromium")),
-		chromedp.DisableGPU, chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true))
-	ctx, stopTimer := context.WithTimeout(context.Background(), 3*time.Minute)
-	ctx, stopBrowser := chromedp.NewExecAllocator(ctx, options...)
-	tab := &Tab{t: t}
-	tab.ctx, _ = chromedp.NewContext(ctx, chromedp.WithListener(tab.note))
+// Tab is a browser's only tab. Its test fails on any exception, and in Chromium on any console message or request.
+type Tab struct {
+	t testing.TB
+	browser
+}
+
+// timeout is far more than any test takes. It only ends one whose browser hangs.
+const timeout = 4 * time.Minute
+
+func newTab(t testing.TB, b browser) *Tab {
+	tab := &Tab{t, b}
 	t.Cleanup(func() {
-		defer stopTimer()
-		defer stopBrowser()
 		if faults := tab.TakeFaults(); len(faults) > 0 {
 			t.Errorf("the page wasn't quiet:\n%s", strings.Join(faults, "\n"))
 		}
-		_ = chromedp.Cancel(tab.ctx) // lets it finish with its profile, which is then removed
 	})
-	tab.Do(chromedp.EmulateViewport(1280, 900))
+	tab.Resize(1280, 900)
 	return tab
 }
 
-func (tab *Tab) note(event any) {
-	tab.mutex.Lock()
-	defer tab.mutex.Unlock()
-	switch e := event.(type) {
-	case *network.EventRequestWillBeSent:
-		if e.Request.URL != tab.url && !strings.HasPrefix(e.Request.URL, "data:") {
-			tab.faults = append(tab.faults, "a request for "+e.Request.URL)
-		}
-	case *runtime.EventConsoleAPICalled, *runtime.EventExceptionThrown, *log.EventEntryAdded:
-		text, _ := json.Marshal(e) // it came as JSON
-		tab.faults = append(tab.faults, fmt.Sprintf("%T %s", e, text))
-	}
-}
-
 // TakeFaults returns, and forgives, what the page has logged, thrown or requested.
-func (tab *Tab) TakeFaults() (faults []string) {
-	tab.settle()
-	tab.mutex.Lock()
-	defer tab.mutex.Unlock()
-	faults, tab.faults = tab.faults, nil
-	return faults
+func (tab *Tab) TakeFaults() []string {
+	tab.done(nil)
+	return tab.takeFaults()
 }
 
-// settle waits until a frame has been drawn.
-func (tab *Tab) settle() {
+// done checks an action's result, and waits until a frame has been drawn.
+func (tab *Tab) done(err error) {
 	tab.t.Helper()
-	_, err := chromedp.Run(tab.ctx, chromedp.Evaluate[chromedp.Void](`new Promise(done => requestAnimationFrame(() => setTimeout(done)))`, chromedp.EvalAwaitPromise))
-	if err != nil {
-		tab.t.Error(err)
+	testrig.Must(tab.t, err)
+	Eval[any](tab, "new Promise(done => requestAnimationFrame(() => setTimeout(done, 0, null)))")
+}
+
+// Await waits until an expression is true.
+func (tab *Tab) Await(condition string) {
+	tab.t.Helper()
+	met := Eval[bool](tab, `new Promise(done => {
+		const giveUp = Date.now() + 60000;
+		const look = () => (`+condition+`) ? done(true) : Date.now() > giveUp ? done(false) : setTimeout(look, 2);
+		look();
+	})`)
+	if !met {
+		tab.t.Fatalf("never true: %s\n%s", condition, strings.Join(tab.takeFaults(), "\n"))
 	}
+	tab.done(nil)
 }
 
-// Do takes some steps, and waits until their result is drawn.
-func (tab *Tab) Do(steps ...chromedp.Action[chromedp.Void]) {
-	tab.t.Helper()
-	testrig.Must(tab.t, chromedp.Do(tab.ctx, steps...))
-	tab.settle()
-}
+const ready = "'ready' in document.body.dataset"
 
 // Load opens a page from a new file, and returns how long it took to be drawn in full.
 func (tab *Tab) Load(page []byte) time.Duration {
 	tab.t.Helper()
 	path := filepath.Join(tab.t.TempDir(), "report.html")
 	testrig.Write(tab.t, path, page)
-	tab.mutex.Lock()
-	tab.url = "file://" + path
-	tab.mutex.Unlock()
 	start := time.Now()
-	tab.Do(chromedp.Navigate("file://"+path), chromedp.WaitReady(chromedp.CSS("body[data-ready]")))
+	testrig.Must(tab.t, tab.navigate("file://"+path))
+	tab.Await(ready)
 	return time.Since(start)
 }
 
-// Eval returns the value of an expression.
-func Eval[T any](tab *Tab, expression string) T {
+// Address returns the page's own.
+func (tab *Tab) Address() string { return Eval[string](tab, "location.href") }
+
+// Open goes to an address as a new tab would, with nothing left of the present page.
+func (tab *Tab) Open(address string) {
 	tab.t.Helper()
-	value, err := chromedp.Run(tab.ctx, chromedp.Evaluate[T](expression, chromedp.EvalAwaitPromise))
+	testrig.Must(tab.t, tab.navigate("about:blank"))
+	testrig.Must(tab.t, tab.navigate(address))
+	tab.Await(ready)
+}
+
+// Reload loads the page again.
+func (tab *Tab) Reload() {
+	tab.t.Helper()
+	testrig.Must(tab.t, tab.reload())
+	tab.Await(ready)
+}
+
+// Back goes back through the page's own history, or with a negative count forward.
+func (tab *Tab) Back(count int) {
+	tab.t.Helper()
+	before := tab.Address()
+	Eval[any](tab, fmt.Sprintf("history.go(%d)", -count))
+	tab.Await(fmt.Sprintf("location.href !== %q", before))
+}
+
+// Resize sets the window's size.
+func (tab *Tab) Resize(width, height int) {
+	tab.t.Helper()
+	tab.done(tab.resize(width, height))
+}
+
+// Eval returns the value of an expression.
+func Eval[T any](tab *Tab, expression string) (value T) {
+	tab.t.Helper()
+	text, err := tab.eval(expression)
+	if err == nil {
+		err = json.Unmarshal(text, &value)
+	}
 	if err != nil {
 		tab.t.Fatalf("%s: %v", expression, err)
 	}
