@@ -17,6 +17,8 @@ import (
 	"github.com/gpumem/gpumem/internal/view/webpage/browsertest"
 )
 
+func TestMain(m *testing.M) { browsertest.Main(m) }
+
 const events, sites = 1_000_000, 1000
 
 // replacing makes up to live tensors of random sizes at random call sites, and then replaces them in random order.

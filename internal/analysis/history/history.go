@@ -89,8 +89,22 @@ func (h *History) Applied(p *ledger.Process, e event.Event) {
 	for _, t := range past.tracks {
 		t.look(p, h.limits.Spans)
 	}
+	if e.Type == event.Fault {
+		past.pinFault(p)
+	}
 	if h.freed > h.pruneAt {
 		h.prune()
+	}
+}
+
+// pinFault does nothing for a fault that repeats another, so the ledger's bound on them holds here too.
+func (p *Process) pinFault(in *ledger.Process) {
+	if in.Guard == nil || len(in.Guard.Faults) == 0 {
+		return
+	}
+	f := in.Guard.Faults[len(in.Guard.Faults)-1]
+	if t := p.trackOn(f.Device); t != nil && f.Seq == in.Seq {
+		t.pin()
 	}
 }
 

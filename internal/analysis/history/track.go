@@ -86,6 +86,9 @@ type Track struct {
 	states, width, listWidth int64
 	lists                    bool
 	freed                    []*ledger.Buffer
+	// previous is the state before latest, under --guard. pinned holds those around each fault, in order.
+	previous *Sample
+	pinned   []*Sample
 }
 
 func (t *Track) look(p *ledger.Process, maxSpans int) {
@@ -96,6 +99,9 @@ func (t *Track) look(p *ledger.Process, maxSpans int) {
 			return
 		}
 		t.closeLatest(p.Time, maxSpans)
+		if p.Guard != nil {
+			t.previous = last
+		}
 	}
 	t.latest, t.touched = &Sample{Moment: p.Now(t.account), Tally: t.tally}, false
 }
@@ -114,7 +120,23 @@ func (t *Track) closeLatest(time int64, maxSpans int) {
 	t.states++
 }
 
-func (t *Track) listed() []*Sample { return samplesOf(merged(t.spans, t.listWidth/max(t.width, 1))) }
+// pin keeps the last two states, because a fault's buffer may just have been freed.
+func (t *Track) pin() { t.pinned = union(t.pinned, t.previous, t.latest) }
+
+// union returns samples in order, each once. It leaves out nil.
+func union(samples []*Sample, more ...*Sample) []*Sample {
+	more = slices.DeleteFunc(slices.Clone(more), func(s *Sample) bool { return s == nil })
+	if len(more) == 0 {
+		return samples
+	}
+	samples = slices.Concat(samples, more)
+	slices.SortFunc(samples, func(a, b *Sample) int { return cmp.Compare(a.Seq, b.Seq) })
+	return slices.Compact(samples)
+}
+
+func (t *Track) listed() []*Sample {
+	return union(samplesOf(merged(t.spans, t.listWidth/max(t.width, 1))), t.pinned...)
+}
 
 // prune returns how many freed buffers are left.
 func (t *Track) prune() int {
@@ -122,7 +144,7 @@ func (t *Track) prune() int {
 		return 0
 	}
 	var seqs []int64
-	for _, s := range t.listed() {
+	for _, s := range union(t.listed(), t.previous) {
 		seqs = append(seqs, s.Seq)
 	}
 	t.freed = slices.DeleteFunc(t.freed, func(b *ledger.Buffer) bool {
@@ -147,7 +169,7 @@ func (t *Track) Samples() (samples []Sample, states int64) {
 	for _, s := range t.listed() {
 		s.Listed = t.lists
 	}
-	for _, s := range samplesOf(t.spans) {
+	for _, s := range union(samplesOf(t.spans), t.pinned...) {
 		samples = append(samples, *s)
 	}
 	return samples, t.states

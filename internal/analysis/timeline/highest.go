@@ -1,5 +1,7 @@
 package timeline
 
+import "slices"
+
 // HighestOf returns the first listed sample at which some of the lives took the most, and what they took.
 func (t *Timeline) HighestOf(lives []Life, wanted func(Life) bool) (sample int, bytes int64) {
 	changes := make([]int64, len(t.Samples)+1)
@@ -19,10 +21,14 @@ func (t *Timeline) HighestOf(lives []Life, wanted func(Life) bool) (sample int, 
 	return sample, bytes
 }
 
-// Envelope divides a process's time into equal spans, and returns the highest total in each.
+// Envelope divides a process's time into equal spans, and returns the highest total in each. It is -1 where thinning
+// has left nothing.
 func (p *Process) Envelope(t *Timeline, spans int) []int64 {
 	highest, length := make([]int64, spans), float64(p.Since(p.End))+1
 	spanAt := func(nanos int64) int { return min(int(float64(p.Since(nanos))/length*float64(spans)), spans-1) }
+	if t.Thinned > 0 {
+		highest = slices.Repeat([]int64{-1}, spans)
+	}
 	for i, s := range t.Samples {
 		first, last := spanAt(s.Time), spans-1
 		switch {

@@ -1,6 +1,7 @@
 package webpage
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/gpumem/gpumem/internal/analysis/callsite"
@@ -8,6 +9,7 @@ import (
 	"github.com/gpumem/gpumem/internal/analysis/replay"
 	"github.com/gpumem/gpumem/internal/analysis/report"
 	"github.com/gpumem/gpumem/internal/analysis/timeline"
+	"github.com/gpumem/gpumem/internal/sys/size"
 	"github.com/gpumem/gpumem/internal/trace/event"
 )
 
@@ -20,6 +22,8 @@ type evidence struct {
 	Life    *int
 	Origins []int
 	Name    string
+	// Note says why what is selected differs from the finding, if it does.
+	Note string
 
 	// bytes is what the selected origins hold.
 	bytes int64
@@ -108,7 +112,20 @@ func (t *track) evidence(f findings.Finding) *evidence {
 			return nil
 		}
 	}
+	if len(e.Origins) > 0 && f.Bytes != nil {
+		e.Note = differenceOf(*f.Bytes, e.bytes)
+	}
 	return e
+}
+
+func differenceOf(found, selected int64) string {
+	switch {
+	case size.Format(found) == size.Format(selected):
+		return ""
+	case found < selected:
+		return fmt.Sprintf("The finding counts %s of that.", size.Format(found))
+	}
+	return fmt.Sprintf("No one moment here has all of the finding’s %s.", size.Format(found))
 }
 
 func (t *track) evidenceOfFailure(f *findings.OutOfMemory) *evidence {
@@ -172,7 +189,9 @@ func (t *track) selectOrigins(e *evidence, name string, wanted func(timeline.Lif
 
 // selectVictim goes back to when a fault's buffer was live, because a fault may be found at its free, or after.
 func (t *track) selectVictim(e *evidence, f *findings.Fault) {
-	if e.Life = t.victimOf(f); e.Life == nil {
+	e.Life = t.victimOf(f)
+	if e.Life == nil {
+		e.Name, e.Note = f.AllocatedAt.Label, "That buffer wasn’t live at any moment that was kept."
 		return
 	}
 	victim := t.lives[*e.Life]

@@ -41,7 +41,7 @@ func findingOf(f words.Finding, rows []row) finding {
 	case f.Rank != nil:
 		out.Process = nameOf(f.Rank, "", 0)
 	case out.Evidence != nil && rows[out.Evidence.Row].track != nil && f.PID != 0:
-		out.Process = joined(rows[out.Evidence.Row].Name, fmt.Sprint("PID ", f.PID))
+		out.Process = fmt.Sprintf("PID %d, %s", f.PID, rows[out.Evidence.Row].Name)
 	default:
 		out.Process = nameOf(nil, "", f.PID)
 	}

@@ -31,7 +31,9 @@ import (
 )
 
 // pressEverything presses each control once, as they come and go.
-const pressEverything = `for (let i = 0, control; i < 80 && (control = document.querySelectorAll('button, [type=checkbox]')[i]); i++) control.checkVisibility() && control.click()`
+const pressEverything = `(() => {
+	for (let i = 0, control; i < 80 && (control = document.querySelectorAll('button, [type=checkbox]')[i]); i++) control.checkVisibility() && control.click();
+})()`
 
 func TestNamesStayText(t *testing.T) {
 	const name = `<!--<script>"'><img src=x onerror=console.log(1)>&amp;{{script}}${1}`
@@ -46,7 +48,7 @@ func TestNamesStayText(t *testing.T) {
 	run.OutOfMemory(1, closing, event.CauseNone, 70*gib, gib)
 	tab := open(t, replaytest.Record(t, closing, run), closing)
 	tab.Click("#stacking button", "Call sites")
-	tab.Click("#flame button", name)
+	tab.Click("#flame button[aria-label*=onerror]", "")
 	tab.Click("#buffers td button", name)
 	tab.Hover("#map", 0.5, 0.05)
 	for _, selector := range []string{"#command", "#findings h2", "#findings p", "#device", "#clear", "#flame", "#buffers td button", ".stack small", "#marks", "#tip"} {
@@ -67,7 +69,7 @@ func TestNamesStayText(t *testing.T) {
 // This also shows that the other tests would notice.
 func TestThePolicyStopsWhatIsAdded(t *testing.T) {
 	tab := openDemo(t)
-	browsertest.Eval[any](tab, `document.body.append(Object.assign(document.createElement('script'), {text: 'window.ran = true'})); fetch('absent.txt').catch(() => {})`)
+	browsertest.Eval[any](tab, `document.body.append(Object.assign(document.createElement('script'), {text: 'window.ran = true'})), fetch('absent.txt').catch(() => {})`)
 	faults := strings.Join(tab.TakeFaults(), "\n")
 	if browsertest.Eval[bool](tab, "'ran' in window") || !strings.Contains(faults, "script-src") || !strings.Contains(faults, "absent.txt") {
 		t.Errorf("the browser said only: %s", faults)
@@ -82,7 +84,7 @@ func TestThePolicyStopsWhatIsAdded(t *testing.T) {
 func TestLinesAndFindingsThatThePageHasNoWordsFor(t *testing.T) {
 	_, r, processes := replaytest.Replay(t, testrig.Path(t, "internal/cli/demo.capture"), replay.AtPeak, webpage.Limits)
 	first := processes[0].Timelines[0]
-	for _, name := range []string{"novel", "newer"} {
+	for _, name := range []string{"novel", "constructor", "earlier"} {
 		first.Series = append(first.Series, timeline.Series{Name: name, Bytes: slices.Repeat([]int64{20 * gib}, len(first.Samples))})
 		first.Lines = append(first.Lines, report.Line{Name: name, Kind: event.Pinned, Count: 2})
 	}
@@ -90,9 +92,10 @@ func TestLinesAndFindingsThatThePageHasNoWordsFor(t *testing.T) {
 	tab := browsertest.Start(t)
 	tab.Load(webpage.Write(r, processes))
 	tab.Shows("#findings, #ledger", "Surprise Something happened", "novel 20.00 GiB")
-	if !painted(tab, "timeline", "spare0") || !painted(tab, "timeline", "spare1") {
+	if !painted(tab, "timeline", "spare0") || !painted(tab, "timeline", "spare1") || !painted(tab, "timeline", "earlier") {
 		t.Error("the lines have no colours of their own")
 	}
+	tab.Shows("#legend > :first-child, #legend > :last-child", "earlier constructor")
 	tab.Hover("#flame [data-key='/novel']", 0.5, 0.5)
 	tab.Shows("#tip", "2 buffers in host memory")
 	tab.Click("#findings button", "Show")
@@ -195,8 +198,8 @@ func TestSizesAreWrittenAsInTheTextReport(t *testing.T) {
 			sizes, want = append(sizes, fmt.Sprint(n)), append(want, size.Format(n))
 		}
 	}
-	script := testrig.Read(t, testrig.Path(t, "internal/view/webpage/assets/format.js"))
-	got := browsertest.Eval[[]string](browsertest.Start(t), fmt.Sprintf("%s; [%s].map(formatBytes)", script, strings.Join(sizes, ",")))
+	script := strings.ReplaceAll(string(testrig.Read(t, testrig.Path(t, "internal/view/webpage/assets/format.js"))), "\nexport ", "\n")
+	got := browsertest.Eval[[]string](browsertest.Start(t), fmt.Sprintf("(() => {%s; return [%s].map(formatBytes)})()", script, strings.Join(sizes, ",")))
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}

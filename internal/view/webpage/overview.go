@@ -29,7 +29,7 @@ type Outline struct {
 	Command string
 }
 
-// overview has every process at one scale, which reaches TopBytes and Time.
+// overview has every process at one scale, which reaches TopBytes. Ranks run together, so they also share Time.
 type overview struct {
 	// Rows are in order of rank.
 	Rows           []row
@@ -38,7 +38,7 @@ type overview struct {
 	TopBytes, Time int64
 }
 
-// row is a track or an outline. Time is in microseconds.
+// row is a track or an outline. Time is in microseconds, and Bytes is negative where it is unknown.
 type row struct {
 	Name, Where              string
 	PeakBytes, CapacityBytes *int64

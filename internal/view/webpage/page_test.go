@@ -5,49 +5,18 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/gpumem/gpumem/internal/analysis/replay"
 	"github.com/gpumem/gpumem/internal/analysis/replay/replaytest"
-	"github.com/gpumem/gpumem/internal/testrig"
 	"github.com/gpumem/gpumem/internal/trace/event"
 	"github.com/gpumem/gpumem/internal/trace/event/eventtest"
-	"github.com/gpumem/gpumem/internal/view/webpage"
 	"github.com/gpumem/gpumem/internal/view/webpage/browsertest"
 )
 
-const mib, gib = 1 << 20, 1 << 30
-
-func pageOf(t *testing.T, path, at string) []byte {
-	_, r, processes := replaytest.Replay(t, path, at, webpage.Limits)
-	return webpage.Write(r, processes)
-}
-
-func open(t *testing.T, path, at string) *browsertest.Tab {
-	tab := browsertest.Start(t)
-	tab.Load(pageOf(t, path, at))
-	return tab
-}
-
-func openDemo(t *testing.T) *browsertest.Tab {
-	return open(t, testrig.Path(t, "internal/cli/demo.capture"), replay.AtOOM)
-}
-
-// painted reports whether a canvas has any pixel in one of the theme's colours.
-func painted(tab *browsertest.Tab, id, hue string) bool {
-	return browsertest.Eval[bool](tab, fmt.Sprintf(`{
-		const canvas = document.getElementById(%q), colour = getComputedStyle(canvas).getPropertyValue('--%s');
-		const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext('2d');
-		copy.drawImage(canvas, 0, 0);
-		const pixels = new Uint32Array(copy.getImageData(0, 0, canvas.width, canvas.height).data.buffer);
-		const [red, green, blue] = colour.match(/\w\w/g);
-		pixels.includes(Number('0xff' + blue + green + red));
-	}`, id, hue))
-}
-
 func TestTheDemoByMouse(t *testing.T) {
 	tab := openDemo(t)
+	tab.Shows("#stacking", "Causes", "!Roles")
 	tab.Shows("main > :first-child", "Out of memory at the first launch of match_reads (align.cu:41)", "Shrink the frame to 1,808 bytes")
 	tab.Shows("#ledger", "buffers3 live 78.46 GiB 99%", "1,024 B a thread 414 MiB", "unexplained 0 B", "!heap",
 		"the driver’s own figure 78.97 GiB", "by the call that failed 2.69 GiB", "before it 204 MiB")
@@ -85,17 +54,7 @@ func TestTheDemoByMouse(t *testing.T) {
 
 func TestTheDemoByKeyboard(t *testing.T) {
 	tab := openDemo(t)
-	tabTo := func(selector string) {
-		t.Helper()
-		for range 50 {
-			tab.Type(kb.Tab)
-			if browsertest.Eval[bool](tab, fmt.Sprintf("document.activeElement.matches(%q)", selector)) {
-				return
-			}
-		}
-		t.Fatalf("Tab never reaches %s", selector)
-	}
-	tabTo("#timeline")
+	tabTo(t, tab, "#timeline")
 	tab.Type(kb.Home)
 	tab.Shows("#buffers-summary", "0 live")
 	tab.Type(kb.ArrowRight + kb.ArrowRight)
@@ -103,15 +62,15 @@ func TestTheDemoByKeyboard(t *testing.T) {
 		t.Errorf("a screen reader is told %q", spoken)
 	}
 	tab.Type(kb.End + "+")
-	tab.Shows("#bar [aria-pressed=true], #unzoom", "End", "Whole run")
+	tab.Shows("#bar [aria-pressed=true], #unzoom[aria-disabled=false]", "End", "Whole run")
 	tab.Type("0" + kb.ArrowLeft + kb.ArrowLeft)
-	tab.Shows("#unzoom", "!Whole run")
+	tab.Shows("#unzoom[aria-disabled=true]", "Whole run")
 
-	tabTo("#flame button")
+	tabTo(t, tab, "#flame button")
 	tab.Type(kb.ArrowDown + kb.ArrowRight + kb.Enter)
 	tab.Shows("#clear, #flame :focus", "Only stack", "stack414 MiB")
 	tab.Type(kb.Escape)
-	tabTo("#buffers td button")
+	tabTo(t, tab, "#buffers td button")
 	tab.Type(kb.Enter)
 	tab.Shows("#buffers .stack", "main (align.cu:40)")
 
@@ -119,30 +78,6 @@ func TestTheDemoByKeyboard(t *testing.T) {
 	tab.Shows("#buffers-summary, #buffers", "1 of 3 live", "load_reads", "!load_index")
 	tab.Type(kb.Escape + "0x7fd378000100")
 	tab.Shows("#buffers-summary, #buffers", "1 of 3 live", "load_index")
-}
-
-func TestThemesAndWidths(t *testing.T) {
-	tab := openDemo(t)
-	ground := func() string {
-		return browsertest.Eval[string](tab, "getComputedStyle(document.documentElement).backgroundColor")
-	}
-	light := ground()
-	tab.Prefer("dark")
-	if ground() == light || !painted(tab, "timeline", "buffers") {
-		t.Error("the page doesn't follow the system into the dark")
-	}
-	tab.Click("#theme", "Light")
-	if ground() != light || !painted(tab, "timeline", "buffers") {
-		t.Error("the button doesn't bring the light back")
-	}
-	// As in a notebook's hidden frame, where there is no width at all.
-	browsertest.Eval[any](tab, "document.body.hidden = true; dispatchEvent(new Event('resize')); document.body.hidden = false")
-	for _, width := range []int64{360, 700, 950, 2400} {
-		tab.Do(chromedp.EmulateViewport(width, 800))
-		if browsertest.Eval[bool](tab, "document.documentElement.scrollWidth > innerWidth") || !painted(tab, "timeline", "buffers") {
-			t.Errorf("the page doesn't fit %d pixels", width)
-		}
-	}
 }
 
 // fragmented has four segments of 1 GiB, each with a tensor in its first quarter, and fails for 900 MiB.
@@ -167,7 +102,7 @@ func TestPyTorch(t *testing.T) {
 	path := replaytest.Record(t, "app", fragmented())
 	tab := open(t, path, replay.AtOOM)
 	tab.Shows("#ledger", "tensors4 live 1.00 GiB", "cachedunused 3.00 GiB", "outside1 live 100 MiB", "pinnednot in the total 64 MiB")
-	tab.Shows("#map-summary", "4 segments. 3.00 GiB is free in 4 pieces, and the largest is 768 MiB.")
+	tab.Shows("#map-summary", "4 segments. 3.00 GiB is free in 4 blocks, and the largest is 768 MiB.")
 	tab.Shows("#marks", "step 4 4.60 GiB +4.00 GiB 1.50 GiB +1.00 GiB")
 	tab.Hover("#map", 0.8, 0.05)
 	tab.Shows("#tip", "768 MiB free", "in a segment of 1.00 GiB")
@@ -180,9 +115,10 @@ func TestPyTorch(t *testing.T) {
 	tab.Click("label", "Library frames")
 	tab.Shows("#flame", "libnccl.so", "!train.py:7")
 	tab.Click("#landmarks button", "Tensors’ peak")
+	tab.Click("#clear", "Only outside")
 	tab.Click("#stacking button", "Call sites")
-	tab.Shows("#legend", "train (train.py:7) train (train.py:5) train (train.py:8)")
-	tab.Shows("#flame", "train (train.py:8)512 MiB")
+	tab.Shows("#legend", "train (train.py:7) train (train.py:8) train (train.py:5)")
+	tab.Shows("#flame", "train.py:8")
 
 	tab.Load(pageOf(t, path, "step#2"))
 	tab.Shows("#landmarks [aria-pressed=true], #ledger", "step#2", "2.60 GiB")
@@ -207,13 +143,14 @@ func TestBuffersTooSmallToDraw(t *testing.T) {
 		run.Tensor(2+uint32(min(i, 1999)), 1<<40+i*mib, mib)
 	}
 	tab := open(t, replaytest.Record(t, "app", run), replay.AtTensors)
-	tab.Shows("#flame", "train.py:1999", "1,999 smaller1.95 GiB")
-	tab.Shows("#map-summary", "20.47 GiB is free in 1 piece")
+	tab.Shows("#flame", "train.py:1999")
+	tab.Shows("#flame [title='1,999 smaller, 1.95 GiB']", "1,999")
+	tab.Shows("#map-summary", "20.47 GiB is free in 1 block")
 	tab.Hover("#map", 0.5, 0.3)
 	tab.Shows("#tip", "1 MiB from train (train.py:1999)")
 	tab.Click("#more", "Show 100 more of 1,988")
 	tab.Shows("#more", "of 1,888")
-	if !painted(tab, "map", "tensors") {
+	if !painted(tab, "map", "buffers") {
 		t.Error("the map has no tensors")
 	}
 }
@@ -243,24 +180,11 @@ func TestSeveralProcessesAndGPUs(t *testing.T) {
 	other.Log(event.Reading, 0, "", 1, 500*mib, 0, 39*gib)
 	other.Log(event.Alloc, other.Line(3, ""), "", gib, 10*gib, uint64(event.Linear), 1, eventtest.Context+1, 0)
 	tab := open(t, replaytest.Record(t, "app", fragmented(), other), replay.AtPeak)
-	tab.Shows("#tracks", "peak 4.60 GiB, out of memory", "PID 77 on GPU 0 peak 518 MiB")
+	tab.Shows("#multiples", "app 4.60 GiB, out of memory", "worker 518 MiB")
 	tab.Shows("#device, #buffers", "PID 77 on GPU 1, A100", "10.00 GiB 1 train (train.py:3)")
-	tab.Click("#tracks button", "PID 77 on GPU 0")
+	tab.Click("#multiples button", "PID 77 on GPU 0")
 	tab.Shows("#moment, #buffers-summary", "518 MiB", "0 live")
-	tab.Shows("#findings", fmt.Sprintf("PID %d: out of memory", eventtest.PID))
+	tab.Shows("#findings", fmt.Sprintf("PID %d, app Out of memory", eventtest.PID))
 	tab.Click("#findings button", "Show")
 	tab.Shows("#device, #ledger", fmt.Sprintf("PID %d on GPU 0", eventtest.PID), "failed 900 MiB")
-}
-
-func TestAModelsTimelineOpensOnItsRoles(t *testing.T) {
-	tab := open(t, testrig.Path(t, "test/cases/testdata/captures/gpt2.capture"), replay.AtTensors)
-	tab.Shows("#stacking [aria-pressed=true], #legend", "Roles", "weights", "gradients", "activations", "!KV cache")
-	if !painted(tab, "timeline", "role0") || !painted(tab, "timeline", "role4") {
-		t.Error("the weights or the gradients aren't drawn")
-	}
-	tab.Click("#stacking button", "Causes")
-	if painted(tab, "timeline", "role4") {
-		t.Error("the gradients are still drawn")
-	}
-	openDemo(t).Shows("#stacking", "Causes", "!Roles")
 }

@@ -32,12 +32,12 @@ function landmarkButton(scene, name) {
  * Says where a searched address lies, if that is in or past one buffer.
  * @param {Scene} scene
  */
-function placeOfAddress({track: {lives}, buffers, selection}) {
+function placeOfAddress({track: {lives}, buffers, selection, onlySegments}) {
   const address = addressIn(view().search);
   if (Number.isNaN(address)) return '';
-  const id = buffers.find(id => selection.has[id] === 1 && !originOf(lives, id).Segment && lives.addresses[id] <= address);
-  const offset = id === undefined ? -1 : address - lives.addresses[id];
-  if (id === undefined || offset < 0) return '';
+  const id = buffers.find(id => selection.has[id] === 1 && originOf(lives, id).Segment === onlySegments && lives.addresses[id] <= address);
+  if (id === undefined) return '';
+  const offset = address - lives.addresses[id];
   if (offset < lives.bytes[id]) return `${formatAddress(address)} is ${plural(offset, 'byte')} into it`;
   return `${formatAddress(address)} is ${offset === lives.bytes[id] ? 'just' : plural(offset - lives.bytes[id], 'byte')} past its end`;
 }
@@ -49,13 +49,14 @@ function placeOfAddress({track: {lives}, buffers, selection}) {
 function matchesOf(scene) {
   const {track, sample, selection, tallies, stack} = scene;
   const lines = track.lines.filter(line => selection.hasLine(line.name));
-  const rest = tallies.filter(({origin, selectedCount}) => selectedCount > 0 && !lines.some(line => line.name === origin.Cause));
-  const held = rest.filter(({origin}) => !origin.Segment);
-  const counted = held.length > 0 || lines.length > 0 ? held : rest;
-  const noun = counted.every(({origin}) => origin.Cause === 'tensors') ? 'tensor' : 'buffer';
+  const roles = track.roles.filter(role => selection.hasRole(role.name) && !selection.hasLine('tensors') && role.bytes?.[sample]);
+  const named = [...lines, ...roles];
+  const rest = tallies.filter(({origin, selectedCount}) => selectedCount > 0 && !named.some(({name}) => name === origin.Cause || name === origin.Role));
+  const counted = rest.filter(({origin}) => origin.Segment === scene.onlySegments);
   const count = sum(counted.map(tally => tally.selectedCount));
-  const parts = lines.map(line => `${formatBytes(line.bytes?.[sample] ?? null)} in ${line.name}`);
-  if (count > 0) parts.push(`${formatBytes(sum(counted.map(tally => tally.selectedBytes)))} in ${plural(count, noun)}`);
+  const noun = counted.every(({origin}) => origin.Cause === 'tensors') ? 'tensor' : 'buffer';
+  const parts = named.map(({name, bytes}) => `${formatBytes(bytes?.[sample] ?? null)} in ${name}`);
+  if (count > 0) parts.push(`${formatBytes(sum(counted.map(tally => tally.selectedBytes)))} in ${plural(count, scene.onlySegments ? 'segment' : noun)}`);
   if (parts.length > 0) return joined([parts.join(', '), count === 1 && placeOfAddress(scene)], '; ');
   return stack.bands.length > 0 ? 'no matches at this moment' : 'no matches';
 }
@@ -71,14 +72,15 @@ export function drawBar(scene) {
   setIdle('previous-step', neighbouringStep(scene, -1) < 0);
   setIdle('next-step', neighbouringStep(scene, 1) < 0);
   fill(byId('moment'), [
-    Rows.length > 1 && `${Rows[view().process ?? 0].Name}: `,
+    Rows.length > 1 && element('span', {class: 'process'}, Rows[view().process ?? 0].Name),
     element('b', {}, formatBytes(total)),
     joined([` at ${formatMoment(time)}`, whereIs(track, sample)]),
     !isInView(zoom, sample) && soft(' (out of view, and the nearest whose buffers were kept)'),
   ]);
   byId('selection').hidden = !selection.active;
   byId('clear').textContent = `✕ Only ${selection.name}`;
-  byId('matches').textContent = selection.active ? matchesOf(scene) : '';
+  const evidence = selection.choice?.evidence;
+  fill(byId('matches'), [selection.active && matchesOf(scene), evidence?.Note && evidence.Sample === sample && soft(`. ${evidence.Note}`)]);
   if (searchBox.value !== view().search) searchBox.value = view().search;
 }
 

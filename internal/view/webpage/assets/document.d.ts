@@ -33,6 +33,7 @@ export interface Evidence {
   Life: number | null;
   Origins: number[];
   Name: string;
+  Note: string;
 }
 
 export interface Frame {

@@ -17,9 +17,9 @@ const card = (tone, badge, body, action) =>
   element('article', {class: `finding ${tone}`}, element('span', {class: 'badge'}, badge), element('div', {}, ...body), action);
 
 /** @type {(evidence: Evidence, number: number) => string} */
-function onlyOf({Line, Origins, Life}, number) {
+function onlyOf({Line, Name, Life}, number) {
   if (Line) return `line:${Line}`;
-  if (Origins.length > 0) return `finding:${number}`;
+  if (Name) return `finding:${number}`;
   return Life === null ? '' : `buffer:${Life}`;
 }
 
@@ -44,7 +44,8 @@ function remediesOf(remedies) {
 /** @type {(finding: Finding, number: number) => HTMLElement} */
 function findingCard({Kind, Process, Headline, Details, Remedies, Fatal, Evidence: evidence}, number) {
   const body = [
-    element('h2', {}, Process ? `${Process}: ${Headline}` : capitalized(Headline)),
+    Process && element('div', {class: 'process', title: Process}, Process),
+    element('h2', {}, capitalized(Headline)),
     element('p', {}, Details.join(' ')),
     ...remediesOf(Remedies),
   ];

@@ -150,7 +150,8 @@ export function drawFlame(scene) {
     const rest = children.slice(node.shown.length);
     const bytes = sum(rest.map(child => child.selected));
     if (bytes * scale * pixels >= 8) {
-      place(element('div', {}, ...labelFor(`${formatCount(rest.length)} smaller`, formatBytes(bytes), bytes * scale * pixels)), next, bytes * scale, depth + 1);
+      const [name, size] = [`${formatCount(rest.length)} smaller`, formatBytes(bytes)];
+      place(element('div', {title: `${name}, ${size}`}, ...labelFor(name, size, bytes * scale * pixels)), next, bytes * scale, depth + 1);
     }
   };
   add(treeOf(scene), 0, 1, 0);

@@ -153,8 +153,11 @@ function barsOf(failure) {
   return [request, {hue: 'warn', bytes: RoomBytes, words: `${Limit ? `Left under ${Limit.Name}` : 'Free on the GPU'}: ${formatBytes(RoomBytes)}`}];
 }
 
-/** @type {(pixels: number, width: number) => number} */
-const rowsOfBar = (pixels, width) => clamp(Math.ceil(pixels / width), 1, 3);
+/**
+ * One that would dwarf the map is cut to a row.
+ * @type {(pixels: number, width: number) => number}
+ */
+const rowsOfBar = (pixels, width) => (pixels > 6 * width ? 1 : Math.max(Math.ceil(pixels / width), 1));
 
 /**
  * Draws an amount to the map's scale, so that it can be compared with the free blocks.

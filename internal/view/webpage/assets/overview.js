@@ -25,9 +25,11 @@ function shape(tag, attributes) {
 function chartOf(row) {
   /** @param {number} bytes */
   const y = bytes => (100 - (100 * bytes) / Math.max(TopBytes, 1)).toFixed(1);
-  const span = (Time > 0 ? (100 * row.Time) / Time : 100) / row.Bytes.length;
-  const stairs = row.Bytes.map((bytes, i) => (bytes === row.Bytes[i + 1] ? '' : `V${y(bytes)}H${((i + 1) * span).toFixed(2)}`));
+  const span = (Ranked && Time > 0 ? (100 * row.Time) / Time : 100) / row.Bytes.length;
+  const stairs = row.Bytes.map((bytes, i) => (bytes === row.Bytes[i + 1] ? '' : `V${y(Math.max(bytes, 0))}H${((i + 1) * span).toFixed(2)}`));
+  const thinned = row.Bytes.map((bytes, i) => (bytes < 0 ? `M${(i * span).toFixed(2)} 0h${span.toFixed(2)}V100h${-span.toFixed(2)}z` : '')).join('');
   const chart = shape('svg', {viewBox: '0 -2 100 102', preserveAspectRatio: 'none', 'aria-hidden': 'true'});
+  if (thinned) chart.append(shape('path', {class: 'thinned', d: thinned}));
   chart.append(shape('path', {class: 'held', d: `M0 100${stairs.join('')}V100z`}));
   if (row.CapacityBytes !== null && row.CapacityBytes <= TopBytes) chart.append(shape('path', {class: 'capacity', d: `M0 ${y(row.CapacityBytes)}H100`}));
   return chart;
@@ -47,7 +49,7 @@ const cardOf = (row, process) =>
   button(`process ${process}`, () => choose(process), {class: joined([row.Failed && 'failed', row.Track === null && 'outline'], ' '), title: `${row.Name}\n${row.Where}`},
     element('b', {}, row.Name),
     element('span', {class: 'peak'}, joined([formatBytes(row.PeakBytes), row.Failed && 'out of memory'])),
-    soft(row.Where),
+    soft(joined([!Ranked && formatTime(row.Time, row.Time / 10), row.Where])),
     chartOf(row));
 
 const cards = rows.length > 1 ? rows.map(cardOf) : [];
@@ -101,9 +103,11 @@ function moveFocus(event) {
 }
 
 export function listenToOverview() {
+  const time = Ranked ? formatTime(Time) : 'its own run';
+  const greyed = rows.some(row => row.Bytes.some(bytes => bytes < 0)) && 'What was thinned is shaded.';
   byId('processes-title').textContent = Ranked ? 'Ranks' : 'Processes';
   byId('by-rank').textContent = Ranked ? 'By rank' : 'As started';
-  byId('processes-summary').textContent = joined([Summary, `Each chart spans ${formatBytes(TopBytes)} and ${formatTime(Time)}. Click one to open it.`], ' ');
+  byId('processes-summary').textContent = joined([Summary, `Each chart spans ${formatBytes(TopBytes)} and ${time}.`, greyed], ' ');
   for (const choice of choicesIn('order')) choice.onclick = () => update({order: choice.value});
   grid.onkeydown = moveFocus;
 }

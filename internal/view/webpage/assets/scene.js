@@ -56,6 +56,8 @@ export function currentScene() {
   const buffers = latest.buffers(lives, sample);
   const selection = latest.selection(track, only, search, reachOf(lives, buffers, search));
   const stacking = bands === 'roles' && track.roles.length === 0 ? 'causes' : bands;
+  const tallies = latest.tallies(lives, buffers, selection);
+  const selected = tallies.filter(({selectedCount}) => selectedCount > 0);
   const landmarks = track.Landmarks.filter(landmark => landmark.Sample === sample);
   return {
     track,
@@ -68,7 +70,9 @@ export function currentScene() {
     buffers,
     blocks: latest.blocks(lives, buffers),
     selection,
-    tallies: latest.tallies(lives, buffers, selection),
+    tallies,
+    /** Segments are usually left out, because their tensors are listed. They aren't if nothing else is selected. */
+    onlySegments: selection.active && selected.length > 0 && selected.every(({origin}) => origin.Segment) && !selection.hasLine('cached'),
     stacking,
     stack: latest.stack(track, stacking, selection),
     axis: latest.axis(track, axis),

@@ -1,6 +1,6 @@
 // The memory that is both selected and searched for. Every part of the page shows the same.
 
-/** @import {Origin} from './document.js' */
+/** @import {Evidence, Origin} from './document.js' */
 /** @import {Track} from './track.js' */
 import {data} from './data.js';
 import {formatAddress, formatBytes, joined} from './format.js';
@@ -14,6 +14,7 @@ import {originOf, trackOf} from './track.js';
  * @property {string} [line] A line of the ledger that it has the whole of.
  * @property {string} [role] Likewise.
  * @property {number} [buffer] The one buffer that it has.
+ * @property {Evidence} [evidence]
  *
  * @typedef {ReturnType<typeof selectionOf>} Selection
  */
@@ -36,7 +37,7 @@ function evidenceOf(number, track) {
   const evidence = data.Findings[Number(number)]?.Evidence;
   if (!evidence || trackOf(evidence.Row) !== track) return null;
   const origins = new Set(evidence.Origins);
-  return {name: evidence.Name, origin: (_, index) => origins.has(index)};
+  return {name: evidence.Name, evidence, origin: (_, index) => origins.has(index)};
 }
 
 /** @type {(number: string, track: Track) => Choice | null} */

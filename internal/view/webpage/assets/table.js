@@ -132,10 +132,10 @@ function drawMore(left) {
 
 /** @param {Scene} scene */
 function drawBuffers(scene) {
-  const {buffers, selection} = scene;
-  const {lives} = scene.track;
+  const {buffers, selection, onlySegments, track} = scene;
+  const {lives} = track;
   const {open, rows} = view();
-  const all = those(buffers, id => view().segments || !originOf(lives, id).Segment || id === selection.choice?.buffer);
+  const all = those(buffers, id => view().segments || onlySegments || !originOf(lives, id).Segment);
   const listed = those(all, id => selection.has[id]);
   const entries = sorted(view().grouped ? groupsOf(lives, listed) : Array.from(listed, id => entryOf(lives, id)));
   const shown = entries.slice(0, firstRows + rows);
@@ -146,9 +146,11 @@ function drawBuffers(scene) {
   const body = element('tbody');
   fill(body, shown.flatMap(entry => rowsOf(scene, entry, entry === opened)));
   fill(byId('buffers'), [element('thead', {}, element('tr', {}, ...headings())), body]);
-  const bytes = listed.reduce((held, id) => (originOf(lives, id).Segment && id !== selection.choice?.buffer ? held : held + lives.bytes[id]), 0);
+  const bytes = listed.reduce((held, id) => (originOf(lives, id).Segment === onlySegments ? held + lives.bytes[id] : held), 0);
   const share = selection.active ? ` of ${formatCount(all.length)}` : '';
-  byId('buffers-summary').textContent = `${formatCount(listed.length)}${share} live, holding ${formatBytes(bytes)}. Click a row for its stack.`;
+  // The ledger gives a role only the bytes that its tensors asked for.
+  const rounding = !selection.hasLine('tensors') && track.roles.some(role => selection.hasRole(role.name)) ? ' with the allocator’s rounding' : '';
+  byId('buffers-summary').textContent = `${formatCount(listed.length)}${share} live, holding ${formatBytes(bytes)}${rounding}. Click a row for its stack.`;
   drawMore(entries.length - shown.length);
 }
 

@@ -27,7 +27,7 @@ type browser interface {
 	takeFaults() []string
 }
 
-// Tab is a browser's only tab. Its test fails on any exception, and in Chromium on any console message or request.
+// Tab is a browser's tab. Its test fails on any exception, and in Chromium on any console message or request.
 type Tab struct {
 	t testing.TB
 	browser

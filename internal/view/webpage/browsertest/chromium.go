@@ -27,20 +27,37 @@ type chromium struct {
 	faults []string
 }
 
-// Start runs Chromium until the end of the test.
+// shared is the Chromium that a package's tests take turns with, because starting it takes longer than most of them.
+var shared struct {
+	ctx  context.Context
+	stop context.CancelFunc
+}
+
+// Main runs the tests of a package that calls Start, and then ends Chromium.
+func Main(m *testing.M) {
+	m.Run()
+	if shared.ctx != nil {
+		_ = chromedp.Cancel(shared.ctx) // lets it finish with its profile, which is then removed
+		shared.stop()
+	}
+}
+
+// Start opens a tab of Chromium's until the end of the test, which must not be parallel.
 func Start(t testing.TB) *Tab {
 	t.Helper()
-	options := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]), chromedp.ExecPath(testrig.Tool(t, "chromium")),
-		chromedp.DisableGPU, chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true))
-	ctx, stopTimer := context.WithTimeout(context.Background(), timeout)
-	ctx, stopBrowser := chromedp.NewExecAllocator(ctx, options...)
+	if shared.ctx == nil {
+		options := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]), chromedp.ExecPath(testrig.Tool(t, "chromium")),
+			chromedp.DisableGPU, chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true))
+		shared.ctx, shared.stop = chromedp.NewExecAllocator(context.Background(), options...)
+		shared.ctx, _ = chromedp.NewContext(shared.ctx)
+		testrig.Must(t, chromedp.Do(shared.ctx, chromedp.Navigate("about:blank")))
+	}
 	c := &chromium{}
-	c.ctx, _ = chromedp.NewContext(ctx, chromedp.WithListener(c.note))
-	t.Cleanup(func() {
-		_ = chromedp.Cancel(c.ctx) // lets it finish with its profile, which is then removed
-		stopBrowser()
-		stopTimer()
-	})
+	ctx, closeTab := chromedp.NewContext(shared.ctx, chromedp.WithListener(c.note))
+	t.Cleanup(closeTab)
+	ctx, stopTimer := context.WithTimeout(ctx, timeout)
+	t.Cleanup(stopTimer)
+	c.ctx = ctx
 	return newTab(t, c)
 }
 
