@@ -85,6 +85,29 @@ func BenchmarkMillionEvents(b *testing.B) {
 	}
 }
 
+// BenchmarkThousandRanks has no target.
+func BenchmarkThousandRanks(b *testing.B) {
+	_, r, processes := replaytest.Replay(b, replaytest.Record(b, "app", replacing(0, 10_000, 100)), replay.AtPeak, webpage.Limits)
+	var outlines []webpage.Outline
+	random := rand.New(rand.NewPCG(0, 1))
+	for rank := range int64(1024) {
+		o := webpage.Outline{Rank: &rank, PeakBytes: 8 << 30, Seconds: 60}
+		for range 200 {
+			o.Bytes = append(o.Bytes, random.Int64N(4096)<<21)
+		}
+		outlines = append(outlines, o)
+	}
+	page, tab := webpage.Write(r, processes, outlines...), browsertest.Start(b)
+	var opens []time.Duration
+	for range 5 {
+		opens = append(opens, tab.Load(page))
+		tab.Shows("#multiples > :first-child", "Rank 0")
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(float64(len(page))/1e6, "MB")
+	b.ReportMetric(median(opens), "s/open")
+}
+
 func median(times []time.Duration) float64 {
 	return slices.Sorted(slices.Values(times))[len(times)/2].Seconds()
 }

@@ -96,8 +96,7 @@ func isInSight(tab *browsertest.Tab, selector string) bool {
 
 func isZoomed(tab *browsertest.Tab) bool { return tab.Count("#unzoom[aria-disabled=false]") == 1 }
 
-// search replaces what is in the search box.
+// search pastes over what is in the search box, which is quicker than typing.
 func search(tab *browsertest.Tab, text string) {
-	browsertest.Eval[any](tab, "(box => (box.focus(), box.select()))(document.getElementById('search'))")
-	tab.Type(text)
+	browsertest.Eval[any](tab, fmt.Sprintf("(box => (box.focus(), box.select(), document.execCommand('insertText', false, %q)))(document.getElementById('search'))", text))
 }

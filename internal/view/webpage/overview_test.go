@@ -93,7 +93,12 @@ func TestAThousandRanks(t *testing.T) {
 	}
 
 	tab.Click("#order button", "By rank")
-	tab.Shows("#multiples > :nth-child(-n + 3) b", "Rank 0 Rank 1 Rank 2")
+	if first := browsertest.Eval[string](tab, "[...document.querySelectorAll('#multiples b')].slice(0, 3).map(name => name.textContent).join()"); first != "Rank 0,Rank 1,Rank 2" {
+		t.Errorf("the first are %s", first)
+	}
+	if !isInSight(tab, "#multiples [aria-pressed=true]") {
+		t.Error("the chosen rank is out of sight")
+	}
 	tabTo(t, tab, "#multiples button")
 	tab.Type(kb.ArrowRight + kb.Enter)
 	tab.Shows("#outline-name", "Rank 701")

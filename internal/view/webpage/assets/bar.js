@@ -75,7 +75,7 @@ export function drawBar(scene) {
     Rows.length > 1 && element('span', {class: 'process'}, Rows[view().process ?? 0].Name),
     element('b', {}, formatBytes(total)),
     joined([` at ${formatMoment(time)}`, whereIs(track, sample)]),
-    !isInView(zoom, sample) && soft(' (out of view, and the nearest whose buffers were kept)'),
+    !isInView(zoom, sample) && soft(' (out of view)'),
   ]);
   byId('selection').hidden = !selection.active;
   byId('clear').textContent = `✕ Only ${selection.name}`;

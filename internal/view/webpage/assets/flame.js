@@ -100,7 +100,7 @@ function buttonFor({track, total, selection}, node, pixels) {
   const frame = typeof node.key === 'number' ? data.Frames[node.key] : null;
   const name = frame?.Text ?? String(node.key);
   const whole = formatBytes(node.parent ? node.bytes : total);
-  const size = selection.active && node.selected < node.bytes ? `${formatBytes(node.selected)} of ${whole}` : whole;
+  const size = selection.active && node.selected < node.bytes ? joined([formatBytes(node.selected), whole !== 'unknown' && whole], ' of ') : whole;
   const hue = node.parent ? lineHue(cause) : 'lane';
   const only = onlyOf(path);
   const attributes = {class: joined([frame?.Library && 'library', textureOf(hue)], ' '), 'aria-label': `${name}, ${size}`, tabindex: node.parent ? -1 : 0};

@@ -19,8 +19,8 @@ export function formatBytes(bytes) {
   return `${bytes} B`;
 }
 
-/** @param {number} count */
-export const formatCount = count => count.toLocaleString('en-US');
+/** @type {(count: number) => string} */
+export const formatCount = new Intl.NumberFormat('en-US').format;
 
 /** @param {number} bytes */
 export const formatChange = bytes => (bytes > 0 ? '+' : '') + formatBytes(bytes);

@@ -65,7 +65,7 @@ const arrange = memo(
   },
 );
 
-/** Tab stops at one card, and the arrows move among them. */
+/** Tab stops at one card, which is kept in sight, and the arrows move among them. */
 const mark = memo(
   /** @type {(chosen: number | null, first: number) => void} */
   (chosen, first) => {
@@ -73,6 +73,8 @@ const mark = memo(
       card.setAttribute('aria-pressed', String(process === chosen));
       card.tabIndex = process === (chosen ?? first) ? 0 : -1;
     }
+    const top = cards[chosen ?? first]?.offsetTop ?? 0;
+    if (top < grid.scrollTop || top > grid.scrollTop + grid.clientHeight - 40) grid.scrollTop = top - 3;
   },
 );
 
@@ -105,9 +107,10 @@ function moveFocus(event) {
 export function listenToOverview() {
   const time = Ranked ? formatTime(Time) : 'its own run';
   const greyed = rows.some(row => row.Bytes.some(bytes => bytes < 0)) && 'What was thinned is shaded.';
+  const dashed = rows.some(row => row.Track === null) && 'A dashed one has only a summary.';
   byId('processes-title').textContent = Ranked ? 'Ranks' : 'Processes';
   byId('by-rank').textContent = Ranked ? 'By rank' : 'As started';
-  byId('processes-summary').textContent = joined([Summary, `Each chart spans ${formatBytes(TopBytes)} and ${time}.`, greyed], ' ');
+  byId('processes-summary').textContent = joined([Summary, `Each chart spans ${formatBytes(TopBytes)} and ${time}. Click one to open it.`, dashed, greyed], ' ');
   for (const choice of choicesIn('order')) choice.onclick = () => update({order: choice.value});
   grid.onkeydown = moveFocus;
 }

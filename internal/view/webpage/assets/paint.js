@@ -175,7 +175,7 @@ function paintLandmarks(canvas, chart) {
 }
 
 /**
- * A step that is too narrow for its number is numbered now and then, over its neighbours.
+ * A step that is too narrow for its number is numbered now and then, over its neighbours. A narrow phase has its initial.
  * @type {(canvas: Surface, chart: Chart) => void}
  */
 function paintLanes(canvas, {track, boxes, width: plotWidth}) {
@@ -188,7 +188,9 @@ function paintLanes(canvas, {track, boxes, width: plotWidth}) {
   for (const {range, x, y, width} of boxes) {
     const isStep = range < ranges.Steps;
     const number = formatCount(ranges.Numbers[range]);
-    const label = width > 8 && canvas.firstThatFits(isStep ? [labelOf(track, range), number] : [labelOf(track, range)], width - 2);
+    const {Name, Numbered} = ranges.Names[ranges.Name[range]];
+    const shorter = [isStep && number, !Numbered && Name[0].toUpperCase()].filter(text => text !== false);
+    const label = width > 8 && canvas.firstThatFits([labelOf(track, range), ...shorter], width - 2);
     if (label && (!isStep || x >= writtenTo)) {
       canvas.text('ink', label, x + width / 2, y + 8, 'center');
     } else if (isStep && x >= writtenTo && x + canvas.widthOf(number) < plot.left + plotWidth) {
