@@ -36,7 +36,11 @@ func documentOf(r *words.Report, processes []timeline.Process, outlines []Outlin
 	d.Frames, d.Overview = shared.all, overviewOf(d.Tracks, outlines)
 	addSettings(r.Run, d.Tracks)
 	for _, f := range r.Findings {
-		d.Findings = append(d.Findings, findingOf(f, d.Overview.Rows))
+		found := findingOf(f, d.Overview.Rows)
+		if found.Fatal && found.Evidence != nil {
+			d.Overview.Rows[found.Evidence.Row].Failed = true
+		}
+		d.Findings = append(d.Findings, found)
 	}
 	if !d.Overview.Ranked || len(d.Overview.Rows) == 1 {
 		d.open(r.At)

@@ -62,11 +62,10 @@ func evidenceOf(f findings.Finding, rows []row) (best *evidence) {
 func rowsOf(f findings.Finding, rows []row) []int {
 	var ofRank, exact []int
 	for i, r := range rows {
-		sameRank := f.Rank != nil && r.rank != nil && *f.Rank == *r.rank
-		if sameRank {
+		if f.Rank != nil && hasRank(f, r.rank) {
 			ofRank = append(ofRank, i)
 		}
-		if r.pid == f.PID && (sameRank || f.Rank == nil && r.rank == nil) {
+		if isOf(f, r.pid, r.rank) {
 			exact = append(exact, i)
 		}
 	}
@@ -74,6 +73,12 @@ func rowsOf(f findings.Finding, rows []row) []int {
 		return ofRank
 	}
 	return exact
+}
+
+func isOf(f findings.Finding, pid int, rank *int64) bool { return f.PID == pid && hasRank(f, rank) }
+
+func hasRank(f findings.Finding, rank *int64) bool {
+	return f.Rank == nil && rank == nil || f.Rank != nil && rank != nil && *f.Rank == *rank
 }
 
 // evidence returns nil if the finding is about another device.
@@ -129,7 +134,7 @@ func differenceOf(found, selected int64) string {
 }
 
 func (t *track) evidenceOfFailure(f *findings.OutOfMemory) *evidence {
-	at := slices.IndexFunc(t.timeline.Landmarks, func(l timeline.Landmark) bool { return l.Failure == f.Failure })
+	at := slices.IndexFunc(t.timeline.Landmarks, func(l timeline.Landmark) bool { return isAt(f, l) })
 	if at < 0 {
 		return nil
 	}

@@ -27,11 +27,11 @@ type limit struct {
 	TotalBytes int64
 }
 
-func landmarksOf(t *timeline.Timeline, found []words.Finding) (all []landmark) {
+func landmarksOf(p *timeline.Process, t *timeline.Timeline, found []words.Finding) (all []landmark) {
 	for _, l := range t.Landmarks {
 		out := landmark{At: l.At, Name: landmarkName(l.At), Sample: l.Sample}
 		for _, f := range found {
-			if e, isFailure := f.Evidence.(*findings.OutOfMemory); isFailure && e.Failure == l.Failure {
+			if e, isFailure := f.Evidence.(*findings.OutOfMemory); isFailure && isOf(f.Finding, p.PID, p.Rank) && isAt(e, l) {
 				out.NeededBytes, out.FreeBytes, out.RoomBytes, out.Limit = e.NeededBytes, e.FreeBytes, e.RoomBytes, limitOf(e)
 			}
 		}
@@ -39,6 +39,11 @@ func landmarksOf(t *timeline.Timeline, found []words.Finding) (all []landmark) {
 	}
 	slices.SortStableFunc(all, func(a, b landmark) int { return cmp.Compare(a.Sample, b.Sample) })
 	return all
+}
+
+// isAt goes by the event's number, so that the finding may be from another replay of the same process.
+func isAt(e *findings.OutOfMemory, l timeline.Landmark) bool {
+	return l.Failure != nil && l.Failure.Moment.Seq == e.Moment.Seq
 }
 
 func limitOf(e *findings.OutOfMemory) *limit {

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gpumem/gpumem/internal/analysis/replay"
 	"github.com/gpumem/gpumem/internal/sys/escape"
 	"github.com/gpumem/gpumem/internal/sys/size"
 	"github.com/gpumem/gpumem/internal/view/words"
@@ -44,7 +43,8 @@ type row struct {
 	PeakBytes, CapacityBytes *int64
 	Time                     int64
 	Bytes                    []int64
-	Failed                   bool
+	// Failed is true if it died for want of memory.
+	Failed bool
 	// Track is an index, or nil for an outline, which has the rest instead.
 	Track            *int
 	Summary, Command string
@@ -104,10 +104,9 @@ func summaryOf(peaks []int64) string {
 
 func rowOfTrack(t *track, index int) row {
 	p := t.process
-	_, failed := t.landmark(replay.AtOOM)
 	return row{
 		Name: nameOf(p.Rank, escape.Terminal(p.Command), p.PID), Where: joined(p.Host, words.Where(p.PID, t.timeline.Index, t.timeline.Device.Name)),
-		PeakBytes: t.PeakBytes, CapacityBytes: t.CapacityBytes, Time: t.EndTime, Bytes: p.Envelope(t.timeline, rowSpans), Failed: failed,
+		PeakBytes: t.PeakBytes, CapacityBytes: t.CapacityBytes, Time: t.EndTime, Bytes: p.Envelope(t.timeline, rowSpans),
 		Track: &index, pid: p.PID, rank: p.Rank, track: t,
 	}
 }

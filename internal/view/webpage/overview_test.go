@@ -68,7 +68,8 @@ func TestRanksOpenOnTheirOverviewAtOneScale(t *testing.T) {
 
 func TestAThousandRanks(t *testing.T) {
 	r, ranks := asRanks(t, "buckets")
-	r.Findings = []words.Finding{imbalance(700)}
+	r.Findings = []words.Finding{imbalance(700), imbalance(30)}
+	r.Findings[1].Kind, r.Findings[1].Fatal = findings.KindOOM, true
 	var outlines []webpage.Outline
 	for rank := int64(1023); rank > 0; rank-- {
 		o := webpage.Outline{PID: 7, Rank: &rank, Host: fmt.Sprint("node", rank/8), Device: "H200", PeakBytes: gib, Seconds: 9, Bytes: slices.Repeat([]int64{gib}, 500)}
@@ -81,9 +82,9 @@ func TestAThousandRanks(t *testing.T) {
 	tab := browsertest.Start(t)
 	tab.Load(webpage.Write(r, ranks, outlines...))
 	tab.Shows("#processes-summary", "Peaks are from 1.00 GiB to 9.00 GiB, and their median is 1.00 GiB")
-	tab.Shows("#multiples > :nth-child(-n + 3) b", "Rank 700 Rank 0 Rank 1")
-	if spike := browsertest.Eval[float64](tab, "document.querySelector('#multiples .held').getBBox().height"); tab.Count("#multiples button") != 1024 || spike != 100 {
-		t.Errorf("of %d rows, the first reaches %v%% of the scale", tab.Count("#multiples button"), spike)
+	tab.Shows("#multiples > :nth-child(-n + 4) b, #multiples .failed .peak", "Rank 30 1.00 GiB, out of memory Rank 700 Rank 0 Rank 1")
+	if spike := browsertest.Eval[float64](tab, "document.querySelectorAll('#multiples .held')[1].getBBox().height"); tab.Count("#multiples button") != 1024 || spike != 100 {
+		t.Errorf("of %d rows, rank 700 reaches %v%% of the scale", tab.Count("#multiples button"), spike)
 	}
 
 	tab.Click("#findings button", "Show")

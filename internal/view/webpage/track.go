@@ -84,7 +84,7 @@ func micros(d time.Duration) int64 { return d.Microseconds() }
 func trackOf(p *timeline.Process, t *timeline.Timeline, r *words.Report, shared *frames) *track {
 	out := &track{
 		CapacityBytes: t.Device.TotalBytes, PeakBytes: t.DriverBytes, EndTime: micros(p.Since(p.End)), Thinned: t.Thinned,
-		Landmarks: landmarksOf(t, r.Findings), Ranges: rangesOf(p, t), Holders: holdersOf(t),
+		Landmarks: landmarksOf(p, t, r.Findings), Ranges: rangesOf(p, t), Holders: holdersOf(t),
 		Caveats: caveats(p, t), Notes: slices.Concat(words.Notes(t.Entry), render.Activity(render.Style{}, t.Entry)),
 		process: p, timeline: t,
 	}
