@@ -51,6 +51,11 @@ func (s *state) UnmarshalJSONFrom(in *jsontext.Decoder) (err error) {
 type Run struct {
 	*capture.Capture
 	Processes []*Process
+	// Others were set aside by KeepRank.
+	Others []*Process
+	// Parts are set if it was joined from several captures, of which Capture is the first. Missing counts those that it lacks.
+	Parts   []*Run
+	Missing int
 	// Reopen is nil unless the capture can be read again.
 	Reopen  Opener
 	demands []Demand
@@ -98,7 +103,7 @@ func Bytes(content []byte) Opener {
 // Finish ends the replay of a capture that has a Model of this package's. No chunk may follow.
 func Finish(c *capture.Capture) *Run {
 	if c.Symbols == nil {
-		c.Symbols = c.ReadSymbols()
+		c.Symbols = c.ReadSymbols("")
 	}
 	run := runOf(c)
 	for _, p := range run.Processes {
