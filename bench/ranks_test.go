@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -57,8 +56,10 @@ func BenchmarkRanks(b *testing.B) {
 	report := func(args ...string) (output string, seconds, peakMiB float64) {
 		cmd, start := exec.Command("gpumem", append([]string{"report"}, args...)...), time.Now()
 		cmd.Env = append(cmd.Environ(), "GOMAXPROCS=2", "GOGC=100")
-		output = testrig.Output(b, cmd)
-		return output, time.Since(start).Seconds(), float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024
+		var text strings.Builder
+		cmd.Stdout = &text
+		peakMiB = residentPeakMiB(b, cmd)
+		return text.String(), time.Since(start).Seconds(), peakMiB
 	}
 	long := manyRanks(b, ranks, 100_000)
 	text, seconds, peakMiB := report(long)

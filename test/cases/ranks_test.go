@@ -33,7 +33,10 @@ func TestTheRankThatKeepsTensorsIsNamedWithItsLine(t *testing.T) {
 		t.Fatalf("got %+v", r.Findings)
 	}
 	f := r.Findings[1]
-	if f.Kind != findings.KindImbalance || *f.Rank != 2 || !cases.Near(*f.Bytes, r.Job.Ranks[2].TensorBytes-r.Job.Ranks[0].TensorBytes, 1) || !strings.HasPrefix(f.Place.Label, "step (") || !strings.Contains(f.Paragraph(), "activations") {
+	ownPeak := func(name string) int64 {
+		return cases.Read(t, testrig.Read(t, "testdata/captures/"+name+".json")).TensorPeak
+	}
+	if f.Kind != findings.KindImbalance || *f.Rank != 2 || *f.Bytes != ownPeak("hooked")-ownPeak("hooked-fix") || !strings.HasPrefix(f.Place.Label, "step (") || !strings.Contains(f.Paragraph(), "activations") {
 		t.Errorf("rank %d: %s", *f.Rank, f.Paragraph())
 	}
 }

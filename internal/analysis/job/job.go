@@ -99,7 +99,7 @@ func (b *Builder) Add(file int, r *report.Report) {
 func (b *Builder) Job(missingParts int) *Job {
 	j := &Job{Report: new(*b.lead.Report), MissingParts: missingParts, Size: int64(b.size)}
 	for _, r := range b.ranks {
-		j.Size = max(j.Size, r.Placement.Ranks)
+		j.Size = max(j.Size, r.Ranks)
 	}
 	j.Ranks = b.oneForEachRank(j.Size)
 	j.findAbsent(b)
@@ -126,7 +126,7 @@ func (b *Builder) Job(missingParts int) *Job {
 
 // oneForEachRank takes the largest of a rank's processes. A launcher's own have another count of ranks, and are left out.
 func (b *Builder) oneForEachRank(size int64) []*Rank {
-	all := slices.DeleteFunc(b.ranks, func(r *Rank) bool { return r.Placement.Ranks != size })
+	all := slices.DeleteFunc(b.ranks, func(r *Rank) bool { return r.Ranks != size })
 	slices.SortFunc(all, func(a, b *Rank) int {
 		return cmp.Or(cmp.Compare(a.Number, b.Number), cmp.Compare(b.PeakBytes, a.PeakBytes), cmp.Compare(a.PID, b.PID))
 	})

@@ -20,7 +20,7 @@ const (
 	reportSites, reportFrames    = 10, 3
 )
 
-// Summary writes the findings and the ledgers in a few lines, and then the next command to type.
+// Summary writes the findings and the ledgers in a few lines, and then the next command to type, if there is one.
 func Summary(style Style, r *words.Report, next string) []byte {
 	p := page{Style: style}
 	p.findings(r, "gpumem: ")
@@ -42,7 +42,7 @@ func Summary(style Style, r *words.Report, next string) []byte {
 	if rest := len(entries) - summaryEntries; rest > 0 {
 		p.linef("  and %s", size.Plural(rest, "more ledger"))
 	}
-	if len(entries) > 0 {
+	if len(entries) > 0 && next != "" {
 		p.linef("  next: %s", escape.Terminal(next))
 	}
 	return p.Bytes()
