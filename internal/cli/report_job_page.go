@@ -60,7 +60,8 @@ func outlineOf(r *words.Report, p timeline.Process, spans int, from source) webp
 		command += fmt.Sprintf(" --rank %d -o rank%[1]d.html", *p.Rank)
 	}
 	return webpage.Outline{
-		PID: p.PID, Rank: p.Rank, Host: p.Host, Device: t.Device.Name, PeakBytes: t.PeakBytes, CapacityBytes: cmp.Or(t.Account.LeaseBytes, t.Device.TotalBytes),
-		Seconds: p.Since(p.End).Seconds(), Bytes: p.Envelope(t, spans), Summary: string(render.Summary(render.Style{Width: 100}, &own, "")), Command: command,
+		PID: p.PID, Rank: p.Rank, Host: p.Host, Device: t.Device.Name, PeakBytes: t.PeakBytes, Unmeasured: t.DriverBytes == nil,
+		CapacityBytes: cmp.Or(t.Account.LeaseBytes, t.Device.TotalBytes),
+		Seconds:       p.Since(p.End).Seconds(), Bytes: p.Envelope(t, spans), Summary: string(render.Summary(render.Style{Width: 100}, &own, "")), Command: command,
 	}
 }

@@ -32,11 +32,12 @@ func TestTheRankThatKeepsTensorsIsNamedWithItsLine(t *testing.T) {
 	if len(r.Findings) != 2 {
 		t.Fatalf("got %+v", r.Findings)
 	}
+	const otherCuBLAS = 64 << 20 // the two were recorded under different settings of its workspace
 	f := r.Findings[1]
 	ownPeak := func(name string) int64 {
 		return cases.Read(t, testrig.Read(t, "testdata/captures/"+name+".json")).TensorPeak
 	}
-	if f.Kind != findings.KindImbalance || *f.Rank != 2 || *f.Bytes != ownPeak("hooked")-ownPeak("hooked-fix") || !strings.HasPrefix(f.Place.Label, "step (") || !strings.Contains(f.Paragraph(), "activations") {
+	if f.Kind != findings.KindImbalance || *f.Rank != 2 || *f.Bytes != ownPeak("hooked")-ownPeak("hooked-fix")-otherCuBLAS || !strings.HasPrefix(f.Place.Label, "step (") || !strings.Contains(f.Paragraph(), "activations") {
 		t.Errorf("rank %d: %s", *f.Rank, f.Paragraph())
 	}
 }

@@ -34,6 +34,9 @@ func documentOf(r *words.Report, processes []timeline.Process, outlines []Outlin
 		}
 	}
 	d.Frames, d.Overview = shared.all, overviewOf(d.Tracks, outlines)
+	if r.Job != nil {
+		d.Overview.Summary = strings.Join(append([]string{d.Overview.Summary}, words.JobNotes(r.Job)...), " ")
+	}
 	addSettings(r.Run, d.Tracks)
 	for _, f := range r.Findings {
 		found := findingOf(f, d.Overview.Rows)

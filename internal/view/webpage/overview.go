@@ -14,10 +14,12 @@ import (
 
 // Outline is a process that the page shows only in its overview.
 type Outline struct {
-	PID           int
-	Rank          *int64
-	Host, Device  string
-	PeakBytes     int64
+	PID          int
+	Rank         *int64
+	Host, Device string
+	PeakBytes    int64
+	// Unmeasured is true if the driver gave no figure, so that its peak is unknown.
+	Unmeasured    bool
 	CapacityBytes *int64
 	Seconds       float64
 	// Bytes is the highest total in each of some equal spans of its time.
@@ -116,8 +118,12 @@ func rowOfOutline(o Outline) row {
 	if o.PID != 0 {
 		pid = fmt.Sprint("PID ", o.PID)
 	}
+	peak := &o.PeakBytes
+	if o.Unmeasured {
+		peak = nil
+	}
 	return row{
-		Name: nameOf(o.Rank, "", o.PID), Where: joined(o.Host, pid, o.Device), PeakBytes: &o.PeakBytes, CapacityBytes: o.CapacityBytes,
+		Name: nameOf(o.Rank, "", o.PID), Where: joined(o.Host, pid, o.Device), PeakBytes: peak, CapacityBytes: o.CapacityBytes,
 		Time: int64(o.Seconds * 1e6), Bytes: highestOfEach(o.Bytes, rowSpans), Summary: o.Summary, Command: o.Command, pid: o.PID, rank: o.Rank,
 	}
 }

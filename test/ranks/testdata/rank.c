@@ -1,4 +1,4 @@
-// One rank, on the GPU of its number. It holds 1 GiB for twenty steps. Each argument is RANK:WORD, or *:WORD.
+// One rank, on one of four GPUs. It holds 1 GiB for twenty steps. Each argument is RANK:WORD, or *:WORD.
 #include <dlfcn.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -55,7 +55,7 @@ int main(int argc, char **argv) {
     retain = dlsym(driver, "cuDevicePrimaryCtxRetain"), set_current = dlsym(driver, "cuCtxSetCurrent");
     allocate = dlsym(driver, "cuMemAlloc_v2"), release = dlsym(driver, "cuMemFree_v2");
     launch = dlsym(driver, "cuLaunchKernel");
-    if (retain(&context, rank) || set_current(context))
+    if (retain(&context, rank % 4) || set_current(context))
         return 2;
     if (told("watch"))
         watchdog();
