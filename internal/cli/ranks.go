@@ -53,7 +53,14 @@ func (a *app) opener(from source, stdin io.Reader) replay.Opener {
 			for _, f := range from.files {
 				parts = append(parts, func(watch ledger.Watch) (*replay.Run, error) { return a.replay(&input{path: f.Path}, watch) })
 			}
-			return replay.Joined(parts, from.files.Missing())(watch)
+			run, err := replay.Joined(parts, from.files.Missing())(watch)
+			if err != nil || from.files.IsJob() {
+				return run, err
+			}
+			if first, second, found := run.Strangers(); found {
+				return nil, ranks.DifferentRuns(from.files[first], from.files[second])
+			}
+			return run, nil
 		}
 		in, err := openInput(from.single(), stdin)
 		if err != nil {

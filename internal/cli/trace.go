@@ -161,7 +161,7 @@ func (t *traceCommand) prepare(cmd *exec.Cmd, maxBytes int64) (*recorder.Recorde
 	info := capture.Info{Command: cmd.Args, Started: time.Now().Truncate(time.Second), Tool: version(), BootNanos: time.Now().UnixNano() - spool.Now()}
 	t.job = ranks.Detect(os.Getenv, cmd.Args)
 	info.Job = t.job
-	options := recorder.Options{Info: info, MaxBytes: maxBytes, Model: replay.Model(ledger.Watch{})}
+	options := recorder.Options{Info: info, MaxBytes: maxBytes, Model: replay.Model(ledger.Watch{}), Claimed: ranks.Retire}
 	var recording *recorder.Recorder
 	t.name = cmp.Or(t.output, captureName(cmd.Args)+".gpumem")
 	switch {

@@ -33,7 +33,7 @@ func (t *traceCommand) finish(recording *recorder.Recorder, end capture.End) {
 	signal.Ignore(syscall.SIGPIPE) // the command's status matters more than the summary
 	switch {
 	case t.quiet:
-	case t.job != nil && !t.job.OwnName:
+	case t.job != nil && ranks.IsShared(t.name, t.job):
 		ranks.Summarize(t.name, t.job, *end.Status != 0, func(files ranks.Set) { t.summarizeJob(files, run) })
 	default:
 		t.summarize(run)

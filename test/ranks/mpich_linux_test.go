@@ -23,7 +23,7 @@ func TestRanksShareOneNameAndOneSummary(t *testing.T) {
 		t.Errorf("got %+v", r)
 	}
 	s.report("run.gpumem --rank 3", 3)
-	s.report("run.gpumem run.gpumem.ranks/*/*.gpumem", 0, 1, 2, 3)
+	s.report("run.gpumem run.gpumem.ranks/*/*", 0, 1, 2, 3)
 	s.expect(0, "gpumem buffers run.gpumem --rank 2", "^23 buffers|^22 buffers at the peak: rank 2 on ", "gather")
 	s.expect(0, "gpumem fit run.gpumem --rank 1 --mem 2GiB", "fits")
 	s.expect(1, "gpumem fit run.gpumem --mem 2GiB", "rank 2 on")
@@ -46,6 +46,38 @@ func TestOnlyTheLatestJobIsRead(t *testing.T) {
 	s.report("copy", 0, 1)
 	s.expect(0, mpirun(t)+"-n 1 gpumem trace -o run.gpumem -- ./rank", "at the peak")
 	s.report("run.gpumem", 0)
+	s.report("$(dirname run.gpumem.ranks/*/3*)", 0, 1, 2, 3)
+}
+
+func TestTwoRunsInOneLaunchAreKeptApart(t *testing.T) {
+	s := newSite(t)
+	const trace = "gpumem trace -q -o run.gpumem -- ./rank "
+	s.expect(0, mpirun(t)+"-n 2 sh -c '"+trace+"1:gather 1:late; "+trace+"'")
+	if r := s.report("run.gpumem", 0, 1); len(r.Findings) > 0 || r.Partial {
+		t.Errorf("got %+v", r)
+	}
+}
+
+func TestUnrelatedRunsAreRefused(t *testing.T) {
+	s := newSite(t)
+	s.expect(0, "mkdir both; for n in 1 2; do gpumem trace -q -o both/$n -- "+mpirun(t)+"-n 2 ./rank; gpumem trace -q -o plain$n ./rank; done")
+	s.expect(2, "gpumem report both", "different runs")
+	s.expect(2, "gpumem report plain1 plain2", "different runs")
+}
+
+func TestANumberInASharedNameIsNoRanksOwn(t *testing.T) {
+	s := newSite(t)
+	for _, name := range []string{"gpt1.gpumem", "exp.1.gpumem"} {
+		// Rank 1 takes the name, and lasts until rank 0 has come.
+		s.File("both", `until test $PMI_RANK = 1 -o -e $1; do sleep 0.01; done
+exec gpumem trace -o $1 -- sh -c "until test -e $1.ranks/*/0.gpumem; do sleep 0.01; done; exec ./rank"`)
+		s.hasOneSummary(s.expect(0, mpirun(t)+"-n 2 sh both "+name, "2 ranks"))
+	}
+}
+
+func TestAJobHasItsOwnSummaryBesideAnother(t *testing.T) {
+	s := newSite(t)
+	s.hasOneSummary(s.expect(0, mpirun(t)+"-n 2 gpumem trace -- ./rank '*:late' & sleep 0.2; "+mpirun(t)+"-n 3 gpumem trace -q -- ./rank; wait", "2 ranks"))
 }
 
 func TestOneRankIsOnePlainFile(t *testing.T) {
@@ -58,6 +90,7 @@ func TestNamesThatDifferByRankWorkAsWithNoLauncher(t *testing.T) {
 	s.expect(0, mpirun(t)+`-n 2 sh -c 'gpumem trace -q -o run.$PMI_RANK.gpumem -- ./rank' && echo run.*`, "^run.0.gpumem run.1.gpumem$")
 	s.expect(0, "gpumem report run.1.gpumem --fail-on any", "at the peak")
 	s.report("run.0.gpumem run.1.gpumem", 0, 1)
+	s.expect(0, mpirun(t)+`-n 2 sh -c 'gpumem trace -q -o pid-$$ -- ./rank; gpumem report pid-$$ --fail-on any'`)
 }
 
 func TestAMissingRankIsNamedAndFailsAGate(t *testing.T) {
@@ -67,11 +100,15 @@ func TestAMissingRankIsNamedAndFailsAGate(t *testing.T) {
 		t.Errorf("got %+v", r)
 	}
 	s.expect(1, "gpumem report run.gpumem --fail-on oom", "no recording of rank 2", "can't pass")
+	s.expect(1, mpirun(t)+`-n 2 gpumem trace -q -o early.gpumem -- sh -c 'test $PMI_RANK = 0 && ./rank'`)
+	s.expect(1, "gpumem report early.gpumem --fail-on oom", "no recording of rank 1")
+	s.expect(1, `gpumem trace -q -o node.gpumem -- sh -c 'for n in 0 1; do RANK=$n WORLD_SIZE=4 ./rank; done'; gpumem report node.gpumem --fail-on oom`, "no recording of ranks 2-3")
+	s.expect(0, "gpumem trace -q -o inner.gpumem -- "+mpirun(t)+"-n 3 ./rank 0:direct; gpumem report inner.gpumem --fail-on oom", "Rank 0 used no GPU")
 }
 
 func TestTheRankThatRanOutFirstLeads(t *testing.T) {
 	s := newSite(t)
-	output := s.expect(1, mpirun(t)+"-n 4 gpumem trace -o run.gpumem -- ./rank 1:late 1:fill 3:fill", "^gpumem: rank 3 was first: out of memory")
+	output := s.expect(1, mpirun(t)+"-n 4 gpumem trace -o run.gpumem -- ./rank 1:after 1:fill 3:fill", "^gpumem: rank 3 was first: out of memory")
 	s.hasOneSummary(output)
 	s.expect(0, "gpumem report run.gpumem", "rank 3 was first: out of memory", "Rank 1 ran out later", "needed at least 80.51 GiB on the fullest")
 }

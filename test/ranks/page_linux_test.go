@@ -19,7 +19,7 @@ func TestThePageOpensOnAllRanksAndLeadsIntoEach(t *testing.T) {
 		t.Errorf("%d ranks", n)
 	}
 	tab.Click("#findings button", "Show")
-	tab.Shows("main", "Timeline", "gather (rank.c:")
+	tab.Shows("#matches", "2.00 GiB in 1 buffer")
 	tab.Click("#multiples button", "Rank 8")
 	tab.Shows("#outline", "load_model (rank.c:", "gpumem report run.gpumem --rank 8 -o rank8.html")
 }

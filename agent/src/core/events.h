@@ -211,7 +211,7 @@ struct EARLIER_fields { uint64_t listed; };
 #define EARLIER_unknown UINT64_MAX
 struct POOL_LIMIT_fields { uint64_t device, allocator, bytes; };
 #define POOL_LIMIT_unknown UINT64_MAX, UINT64_MAX, UINT64_MAX
-struct RANK_fields { uint64_t rank, ranks; };
-#define RANK_unknown UINT64_MAX, UINT64_MAX
+struct RANK_fields { uint64_t rank, ranks, local_ranks; };
+#define RANK_unknown UINT64_MAX, UINT64_MAX, UINT64_MAX
 struct CELL_fields { uint64_t number; };
 #define CELL_unknown UINT64_MAX

@@ -4,11 +4,11 @@
 
 // One launcher may start another, so the innermost come first. A batch script has SLURM_PROCID too, but only
 // a step has its count.
-static const char *const variables[][2] = {
-    {"RANK", "WORLD_SIZE"},
-    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
-    {"PMI_RANK", "PMI_SIZE"},
-    {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},
+static const char *const variables[][3] = {
+    {"RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE"},
+    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE"},
+    {"PMI_RANK", "PMI_SIZE", "MPI_LOCALNRANKS"},
+    {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_STEP_TASKS_PER_NODE"},
 };
 
 static word number_in(const char *variable) {
@@ -18,13 +18,13 @@ static word number_in(const char *variable) {
 }
 
 void describe_rank(void) {
-    word rank = UNKNOWN, ranks = UNKNOWN;
+    word rank = UNKNOWN, ranks = UNKNOWN, local = UNKNOWN;
     for (size_t i = 0; i < COUNT(variables) && rank == UNKNOWN; i++) {
         word number = number_in(variables[i][0]), count = number_in(variables[i][1]);
         if (count != UNKNOWN && number < count)
-            rank = number, ranks = count;
+            rank = number, ranks = count, local = number_in(variables[i][2]);
     }
     struct utsname host = {0};
     uname(&host);
-    log_locked(0, FIELDS(RANK, .rank = rank, .ranks = ranks), TEXT(host.nodename));
+    log_locked(0, FIELDS(RANK, .rank = rank, .ranks = ranks, .local_ranks = local), TEXT(host.nodename));
 }

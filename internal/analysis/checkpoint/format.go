@@ -51,9 +51,9 @@ type process struct {
 }
 
 type placement struct {
-	Host  string
-	Rank  *int64
-	Ranks int64
+	Host              string
+	Rank              *int64
+	Ranks, LocalRanks int64
 }
 
 type torch struct {

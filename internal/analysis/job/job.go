@@ -3,6 +3,7 @@ package job
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -20,7 +21,7 @@ type Job struct {
 	Ranks []*Rank
 	Size  int64
 	Hosts int
-	// Missing have no capture, and Idle made no use of a GPU. MissingParts counts the captures that should be there too.
+	// Missing have no recording, and Idle made no use of a GPU. MissingParts counts the captures that should be there too.
 	Missing, Idle []int64
 	MissingParts  int
 	// Groups are of ranks that are alike, those that differ first.
@@ -133,17 +134,27 @@ func (b *Builder) oneForEachRank(size int64) []*Rank {
 	return slices.CompactFunc(all, func(a, b *Rank) bool { return a.Number == b.Number })
 }
 
+// findAbsent takes a rank to have used no GPU only if it is known to have been traced, to a good end.
 func (j *Job) findAbsent(b *Builder) {
+	local := map[string]int64{}
+	for _, r := range j.Ranks {
+		local[fmt.Sprint(r.Host, " ", r.File)] = r.LocalRanks
+	}
+	covered := int64(0)
+	for _, n := range local {
+		covered += n
+	}
+	allTraced := covered >= j.Size && j.MissingParts == 0 && outcomeOfCapture(j.Run) == Finished && b.flawed.Report == nil
 	partsAreRanks, next := int64(b.size) == j.Size, 0
 	for n := range j.Size {
 		outcome, hasFile := b.parts[int(n)]
 		switch {
 		case next < len(j.Ranks) && j.Ranks[next].Number == n:
 			next++
-		case partsAreRanks && (!hasFile && j.MissingParts > 0 || outcome == Cut), !partsAreRanks && (j.MissingParts > 0 || b.size == 0 && len(j.Run.Parts) > 0):
-			j.Missing = append(j.Missing, n)
-		default:
+		case partsAreRanks && hasFile && outcome == Finished, !partsAreRanks && allTraced:
 			j.Idle = append(j.Idle, n)
+		default:
+			j.Missing = append(j.Missing, n)
 		}
 	}
 }

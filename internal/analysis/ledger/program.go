@@ -24,8 +24,8 @@ type Program struct {
 type Placement struct {
 	Host string
 	Rank *int64
-	// Ranks counts the job's.
-	Ranks int64
+	// Ranks counts the job's, and LocalRanks those on this host, if that is known.
+	Ranks, LocalRanks int64
 }
 
 // Counters are kept by the agent beside its events.
@@ -42,7 +42,7 @@ func (p *Program) place(e *event.Event) {
 	const mostRanks = 1 << 20
 	p.Placement = Placement{Host: strings.ToValidUTF8(string(e.Text), "\ufffd")}
 	if rank, ranks := e.Rank().Rank(), e.Rank().Ranks(); rank != nil && ranks != nil && *rank < *ranks && *ranks <= mostRanks {
-		p.Placement.Rank, p.Placement.Ranks = rank, *ranks
+		p.Placement.Rank, p.Placement.Ranks, p.Placement.LocalRanks = rank, *ranks, min(e.Rank().LocalRanks(), *ranks)
 	}
 }
 

@@ -1,7 +1,9 @@
 package replay
 
 import (
+	"math"
 	"slices"
+	"time"
 
 	"github.com/gpumem/gpumem/internal/analysis/ledger"
 )
@@ -44,6 +46,35 @@ func Joined(parts []Opener, missing int) Opener {
 		whole.Capture = whole.Parts[0].Capture
 		return whole, nil
 	}
+}
+
+// Strangers returns two parts of a joined run that can't be of one job: they have the same rank or, having none, ran at
+// different times. It is for captures that don't name their job.
+func (r *Run) Strangers() (first, second int, found bool) {
+	// The first release kept its start only to the second.
+	const slack = int64(time.Second)
+	span := func(part *Run) (start, end int64) {
+		start, end = math.MaxInt64, math.MinInt64
+		for _, p := range part.Processes {
+			start, end = min(start, part.UnixNanos(p.Start)), max(end, part.UnixNanos(p.Time))
+		}
+		if part.Info.BootNanos == 0 && len(part.Processes) > 0 {
+			end += slack
+		}
+		return start, end
+	}
+	for i, a := range r.Parts {
+		for k, b := range r.Parts[:i] {
+			ours, theirs := a.Ranks(), b.Ranks()
+			start, end := span(a)
+			otherStart, otherEnd := span(b)
+			apart := len(a.Processes) > 0 && len(b.Processes) > 0 && (end < otherStart || otherEnd < start)
+			if slices.ContainsFunc(ours, func(n int64) bool { return slices.Contains(theirs, n) }) || apart && (len(ours) == 0 || len(theirs) == 0) {
+				return k, i, true
+			}
+		}
+	}
+	return 0, 0, false
 }
 
 // UnixNanos turns an event's time into one that can be compared with another host's.

@@ -496,9 +496,10 @@ func (f PoolLimitFields) Bytes() int64         { return f.e.count(2) }
 // RankFields reads an event of the type Rank.
 type RankFields struct{ e *Event }
 
-func (e *Event) Rank() RankFields  { return RankFields{e} }
-func (f RankFields) Rank() *int64  { return f.e.known(0) }
-func (f RankFields) Ranks() *int64 { return f.e.known(1) }
+func (e *Event) Rank() RankFields      { return RankFields{e} }
+func (f RankFields) Rank() *int64      { return f.e.known(0) }
+func (f RankFields) Ranks() *int64     { return f.e.known(1) }
+func (f RankFields) LocalRanks() int64 { return f.e.count(2) }
 
 // CellFields reads an event of the type Cell.
 type CellFields struct{ e *Event }

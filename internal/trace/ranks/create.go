@@ -1,12 +1,12 @@
 package ranks
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -23,15 +23,19 @@ func folderOf(name string, job *capture.Job) string {
 	return filepath.Join(name+folderSuffix, fileName(job.ID))
 }
 
-var digits = regexp.MustCompile(`[0-9]+`)
-
-// isOwnName reports whether a name seems to have been made for one part, as by -o run.$SLURM_PROCID.gpumem.
+// isOwnName reports whether a name seems to have been made for one part, by its number, its host or a PID.
 func isOwnName(name string, part int) bool {
-	host, _ := os.Hostname() // without it, only the number is looked for
+	host, _ := os.Hostname() // without it, only the numbers are looked for
 	host, _, _ = strings.Cut(host, ".")
-	tail := filepath.Join(filepath.Base(filepath.Dir(name)), filepath.Base(name))
-	return slices.ContainsFunc(digits.FindAllString(tail, -1), func(number string) bool { return parse(number) == part }) ||
-		host != "" && slices.Contains(strings.FieldsFunc(tail, func(r rune) bool { return r == '.' || r == '_' || r == filepath.Separator }), host)
+	number := fmt.Sprintf(`(r|rank|task|node|proc)?0*%d`, part)
+	field := fmt.Sprintf(`(^|[^[:alnum:]])(%s|%d|%d|%s)([^[:alnum:]]|$)`, number, os.Getpid(), os.Getppid(), cmp.Or(regexp.QuoteMeta(host), number))
+	return regexp.MustCompile(field).MatchString(filepath.Base(name)) || regexp.MustCompile("^"+number+"$").MatchString(filepath.Base(filepath.Dir(name)))
+}
+
+// IsShared reports whether a job's parts are to have one summary. Another part may have shown that a name isn't this one's own.
+func IsShared(name string, job *capture.Job) bool {
+	_, err := os.Stat(folderOf(name, job))
+	return !job.OwnName || err == nil
 }
 
 // Create starts the capture of the part in o.Info.Job, and returns its path. The first part to come takes the name itself,
@@ -39,13 +43,20 @@ func isOwnName(name string, part int) bool {
 func Create(name string, o recorder.Options, keep bool) (*recorder.Recorder, string, error) {
 	job := o.Info.Job
 	job.OwnName = !keep && isOwnName(name, job.Part)
-	if mayTake(name, job) {
-		r, err := recorder.Claim(name, o, keep)
+	if !isPeers(name, job) {
+		first := o
+		first.Claimed = func(path string) error {
+			if isPeers(path, job) { // it has come and gone meanwhile
+				return recorder.ErrBusy
+			}
+			return Retire(path)
+		}
+		r, err := recorder.Claim(name, first, keep)
 		if !errors.Is(err, recorder.ErrBusy) {
 			return r, name, err
 		}
 	}
-	job.OwnName = false
+	job.OwnName, o.Claimed = false, nil
 	if err := os.MkdirAll(folderOf(name, job), 0o777); err != nil {
 		return nil, "", err
 	}
@@ -56,22 +67,22 @@ func partName(job *capture.Job) string {
 	if job.Part >= 0 {
 		return strconv.Itoa(job.Part)
 	}
-	host, _ := os.Hostname() // a clash of names only adds a number
-	return fileName("node-" + host)
+	return fmt.Sprint("node-", job.StartedNanos)
 }
 
-// mayTake is false if the name may be another part's of this run. This part's own last run, under the same ID, is moved
-// to the folder, where it shows that the other parts there are from before too.
-func mayTake(name string, job *capture.Job) bool {
-	old, err := capture.ReadInfo(name)
-	switch {
-	case err != nil || old.Job == nil || old.Job.ID != job.ID:
-		return true
-	case old.Job.Part != job.Part || job.Part < 0:
-		return false
-	case job.OwnName:
-		return true
+// Retire moves a part of an earlier job from a name to its job's folder, so that the job stays whole.
+// It is for recorder.Options.Claimed.
+func Retire(path string) error {
+	old, err := capture.ReadInfo(path)
+	if err != nil || old.Job == nil || !IsShared(path, old.Job) {
+		return nil
 	}
-	aside := filepath.Join(folderOf(name, job), fmt.Sprint(job.Part, ".", old.Job.StartedNanos, extension))
-	return capture.ReadEnd(name) != nil && os.MkdirAll(filepath.Dir(aside), 0o777) == nil && os.Rename(name, aside) == nil
+	aside := filepath.Join(folderOf(path, old.Job), fmt.Sprint(partName(old.Job), ".", old.Job.StartedNanos, extension))
+	return errors.Join(os.MkdirAll(filepath.Dir(aside), 0o777), os.Rename(path, aside))
+}
+
+// isPeers reports whether a capture may be another part's, of this run.
+func isPeers(path string, job *capture.Job) bool {
+	old, err := capture.ReadInfo(path)
+	return err == nil && old.Job != nil && old.Job.ID == job.ID && (old.Job.Part != job.Part || job.Part < 0)
 }

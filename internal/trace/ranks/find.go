@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/gpumem/gpumem/internal/trace/capture"
+	"github.com/gpumem/gpumem/internal/trace/spool"
 )
 
 // File is a capture, and what its start says.
@@ -45,6 +46,8 @@ func Find(name string) Set {
 		// The first part lies beside its job's folder.
 		if beside, isOurs := strings.CutSuffix(filepath.Clean(name), folderSuffix); isOurs {
 			all = append(all, read(beside)...)
+		} else if beside, isOurs := strings.CutSuffix(filepath.Dir(filepath.Clean(name)), folderSuffix); isOurs {
+			all = append(all, slices.DeleteFunc(read(beside), func(f File) bool { return f.Info.Job == nil || fileName(f.Info.Job.ID) != filepath.Base(name) })...)
 		}
 		return latest(slices.DeleteFunc(all, func(f File) bool { return f.Info.Job == nil }))
 	}
@@ -76,10 +79,15 @@ func Join(names []string) (all Set, err error) {
 	for i, f := range all[1:] {
 		a, b := all[i].Info.Job, f.Info.Job
 		if (a == nil) != (b == nil) || a != nil && (!isSameJob(a, b) || a.Part == b.Part && a.Part >= 0) {
-			return nil, fmt.Errorf(`%s and %s are from different runs. "gpumem diff" compares two`, all[i].Path, f.Path)
+			return nil, DifferentRuns(all[i], f)
 		}
 	}
 	return all, nil
+}
+
+// DifferentRuns is the error for two captures that were given as parts of one.
+func DifferentRuns(a, b File) error {
+	return fmt.Errorf(`%s and %s are from different runs. Name only one job's captures, or compare two with "gpumem diff"`, a.Path, b.Path)
 }
 
 func (s Set) sort() {
@@ -130,49 +138,69 @@ func (f File) modified() int64 {
 	return info.ModTime().UnixNano()
 }
 
-func (f File) ended() int64 {
-	if end := capture.ReadEnd(f.Path); end != nil && end.EndedNanos != 0 {
-		return end.EndedNanos
-	}
-	return f.modified()
-}
-
 // latest picks out the run that began last.
 func latest(all Set) Set {
 	if len(all) < 2 {
 		return all
 	}
-	slices.SortStableFunc(all, func(a, b File) int { return cmp.Compare(b.started(), a.started()) })
-	job := all[0].Info.Job
-	if job == nil {
-		return all[:1]
+	last := slices.MaxFunc(all, func(a, b File) int { return cmp.Compare(a.started(), b.started()) })
+	if last.Info.Job == nil {
+		return Set{last}
 	}
-	all = slices.DeleteFunc(all, func(f File) bool { return !isSameJob(job, f.Info.Job) })
-	all = slices.CompactFunc(all, func(a, b File) bool { return *a.Info.Job == *b.Info.Job }) // copies of one file
-	run, taken := Set{}, map[int]bool{}
-	patience := gapBetweenParts(all)
-	for _, f := range all {
-		part := f.Info.Job.Part
-		if taken[part] || len(run) > 0 && run[len(run)-1].started()-f.started() > patience && run[len(run)-1].started()-f.ended() > patience {
-			break
+	return all.runOf(last.Info.Job)
+}
+
+// runOf picks out the run that a part belongs to.
+func (s Set) runOf(own *capture.Job) (run Set) {
+	s = slices.DeleteFunc(slices.Clone(s), func(f File) bool { return !isSameJob(own, f.Info.Job) })
+	s.sort()
+	s = slices.CompactFunc(s, func(a, b File) bool { return *a.Info.Job == *b.Info.Job }) // copies of one file
+	uses, turn := map[int]Set{}, 0
+	for _, f := range s {
+		if f.Info.Job.StartedNanos == own.StartedNanos && f.Info.Job.Part == own.Part {
+			turn = len(uses[own.Part])
 		}
-		run, taken[part] = append(run, f), part >= 0
+		uses[f.Info.Job.Part] = append(uses[f.Info.Job.Part], f)
+	}
+	if strings.HasPrefix(own.ID, torchPrefix) {
+		run = s.byTime(own, uses)
+	} else { // one launch may run gpumem several times in each rank
+		for _, files := range uses {
+			run = append(run, files[min(turn, len(files)):min(turn+1, len(files))]...)
+		}
 	}
 	run.sort()
 	return run
 }
 
-// gapBetweenParts is how long before another began that a part of the same run may have ended. Where an ID has been
-// used several times, and by some parts more often than by others, only those that ran at the same time belong together.
-func gapBetweenParts(all Set) int64 {
-	uses := map[int]int{}
-	for _, f := range all {
-		uses[f.Info.Job.Part]++
-	}
-	for part, n := range uses {
-		if n != uses[all[0].Info.Job.Part] || part < 0 && n > all[0].Info.Job.Parts {
-			return 0
+// byTime is for torchrun, whose ID comes again. Its nodes wait for each other, so those of one run overlap. That is
+// insisted on if one has failed, or if some have run more often than others.
+func (s Set) byTime(own *capture.Job, uses map[int]Set) (run Set) {
+	patience := int64(10 * time.Minute)
+	for part, files := range uses {
+		if len(files) != len(uses[own.Part]) || part < 0 && len(files) > own.Parts {
+			patience = 0
 		}
 	}
-	return int64(10 * time.Minute)
+	slices.SortStableFunc(s, func(a, b File) int { return cmp.Compare(b.started(), a.started()) })
+	taken := map[int]bool{}
+	for _, f := range s {
+		if taken[f.Info.Job.Part] || len(run) > 0 && !f.lastedUntil(run[len(run)-1].started(), patience) {
+			break
+		}
+		run, taken[f.Info.Job.Part] = append(run, f), f.Info.Job.Part >= 0
+	}
+	return run
+}
+
+func (f File) lastedUntil(nanos, patience int64) bool {
+	end := capture.ReadEnd(f.Path)
+	switch {
+	case end == nil || end.Status == nil: // it was cut, or is still running, perhaps with nothing to record
+		live, err := capture.SpoolOf(f.Path)
+		return f.modified() >= nanos-patience || err == nil && live.Activity() == spool.Running
+	case *end.Status != 0:
+		patience = 0
+	}
+	return end.EndedNanos >= nanos-patience
 }

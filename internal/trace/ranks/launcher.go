@@ -16,7 +16,11 @@ import (
 	"github.com/gpumem/gpumem/internal/trace/capture"
 )
 
-const mostParts = 1 << 20
+const (
+	mostParts = 1 << 20
+	// torchPrefix starts the IDs that are made from a rendezvous.
+	torchPrefix = "torch-"
+)
 
 // Detect returns the part that this gpumem is to record, or nil if its job has only one. StartedNanos is left to the caller.
 func Detect(getenv func(string) string, command []string) *capture.Job {
@@ -32,7 +36,7 @@ func Detect(getenv func(string) string, command []string) *capture.Job {
 		id          func() string
 	}{
 		{"RANK", "WORLD_SIZE", func() string {
-			return cmp.Or(slurm, "torch-"+strings.TrimPrefix(getenv("TORCHELASTIC_RUN_ID"), "none")+getenv("MASTER_ADDR")+"-"+getenv("MASTER_PORT"))
+			return cmp.Or(slurm, torchPrefix+strings.TrimPrefix(getenv("TORCHELASTIC_RUN_ID"), "none")+getenv("MASTER_ADDR")+"-"+getenv("MASTER_PORT"))
 		}},
 		{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", func() string { return "ompi-" + cmp.Or(getenv("PMIX_NAMESPACE"), getenv("OMPI_MCA_ess_base_jobid")) }},
 		{"PMI_RANK", "PMI_SIZE", func() string { return cmp.Or(hydraID(), slurm, "mpich") }},
@@ -102,7 +106,7 @@ func torchrunNode(getenv func(string) string, command []string) *capture.Job {
 	if max(parse(least), parse(most)) < 2 {
 		return nil
 	}
-	id := "torch-" + option("rdzv-id") + option("rdzv-endpoint") + option("master-addr") + "-" + option("master-port")
+	id := torchPrefix + option("rdzv-id") + option("rdzv-endpoint") + option("master-addr") + "-" + option("master-port")
 	job := &capture.Job{ID: fileName(id), Part: parse(option("node-rank")), Parts: max(parse(least), 1)}
 	job.Parts = max(job.Parts, job.Part+1)
 	return job

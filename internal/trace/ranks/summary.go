@@ -11,19 +11,20 @@ import (
 )
 
 // The part that makes this file prints the job's summary, and then writes to it.
-const summaryFile = "summary"
+const summaryFile = ".summary"
 
 // Summarize calls print in one part of a job, as that part ends. It is the first to fail, or else the last to finish.
 func Summarize(name string, job *capture.Job, failed bool, print func(Set)) {
 	const startPatience, endPatience, printPatience = 3 * time.Second, 2 * time.Second, 10 * time.Second
 	folder := folderOf(name, job)
 	var run Set
+	list := func() Set { return append(read(name), within(folder)...).runOf(job) }
 	// Listing a large job opens every file, so most parts get by with one look at the folder.
 	complete := func() bool {
 		run = nil
 		live, _ := fs.Glob(os.DirFS(folder), "*.live") // the pattern is good
 		if !slices.ContainsFunc(live, func(spool string) bool { return isNewer(filepath.Join(folder, spool), job, time.Minute) }) {
-			run = slices.DeleteFunc(latest(append(read(name), within(folder)...)), func(f File) bool { return !isSameJob(job, f.Info.Job) })
+			run = list()
 		}
 		return len(run) >= job.Parts && run.hasEnded()
 	}
@@ -35,8 +36,9 @@ func Summarize(name string, job *capture.Job, failed bool, print func(Set)) {
 		}
 	}
 	marker := filepath.Join(folder, summaryFile)
-	if !isNewer(marker, job, 0) {
-		_ = os.Remove(marker) // it is an earlier run's, if there is one
+	isSince := func(f File) bool { return isNewer(marker, f.Info.Job, 0) }
+	if _, err := os.Stat(marker); err == nil && !isNewer(marker, job, 0) && !slices.ContainsFunc(list(), isSince) {
+		_ = os.Remove(marker) // it is an earlier run's
 	}
 	_ = os.MkdirAll(folder, 0o777) // or the next step fails
 	file, err := os.OpenFile(marker, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
@@ -51,7 +53,7 @@ func Summarize(name string, job *capture.Job, failed bool, print func(Set)) {
 	if failed {
 		await(endPatience, complete)
 	}
-	print(latest(append(read(name), within(folder)...)))
+	print(list())
 	_, _ = file.WriteString("printed\n") // the others then only wait longer
 	_ = file.Close()
 }

@@ -18,6 +18,8 @@ type Options struct {
 	Info     capture.Info
 	MaxBytes int64
 	Model    capture.Model
+	// Claimed may be nil. It is called once no other recorder can take the path, and before a capture there is touched.
+	Claimed func(path string) error
 }
 
 // previous is the capture that had a new one's name.
@@ -79,7 +81,12 @@ func create(name string, o Options, keep bool) (*Recorder, error) {
 	if err := r.claim(path, o.Model); err != nil {
 		return nil, err
 	}
-	r.previous.path, err = moveAside(path)
+	if o.Claimed != nil {
+		err = o.Claimed(path)
+	}
+	if err == nil {
+		r.previous.path, err = moveAside(path)
+	}
 	if err == nil {
 		r.file, err = lockFile(path, os.O_CREATE)
 	}

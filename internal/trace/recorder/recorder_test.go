@@ -33,7 +33,7 @@ type recording struct {
 
 func startRecording(t *testing.T, pid int, maxBytes int64) *recording {
 	path := filepath.Join(t.TempDir(), "app.gpumem")
-	r, err := Create(path, Options{capture.Info{Command: []string{"app"}, Started: time.Unix(1e9, 0).UTC()}, maxBytes, model})
+	r, err := Create(path, Options{Info: capture.Info{Command: []string{"app"}, Started: time.Unix(1e9, 0).UTC()}, MaxBytes: maxBytes, Model: model})
 	testrig.Must(t, err)
 	return &recording{r, path, eventtest.Stream{Spool: r.spool, PID: pid}}
 }

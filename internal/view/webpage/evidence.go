@@ -6,6 +6,7 @@ import (
 
 	"github.com/gpumem/gpumem/internal/analysis/callsite"
 	"github.com/gpumem/gpumem/internal/analysis/findings"
+	"github.com/gpumem/gpumem/internal/analysis/job"
 	"github.com/gpumem/gpumem/internal/analysis/replay"
 	"github.com/gpumem/gpumem/internal/analysis/report"
 	"github.com/gpumem/gpumem/internal/analysis/timeline"
@@ -103,6 +104,11 @@ func (t *track) evidence(f findings.Finding) *evidence {
 		t.selectLeaked(e, found)
 	case *findings.BufferStep, *findings.UnusedGraph, *findings.Workspaces, *findings.Garbage:
 		t.selectHighest(e, f.Place.Label, func(l timeline.Life) bool { return t.origins[l.Origin].Site == f.Place.Site && !l.IsSegment() })
+	case *job.Imbalance:
+		e.Line = found.Source.Line
+		if f.Place != nil {
+			t.selectHighest(e, f.Place.Label, func(l timeline.Life) bool { return t.origins[l.Origin].Site == f.Place.Site && !l.IsSegment() })
+		}
 	case *findings.StackStep:
 		if found.Device != t.timeline.Account.Ordinal {
 			return nil

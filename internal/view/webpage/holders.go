@@ -36,11 +36,11 @@ func holdersOf(t *timeline.Timeline) *holders {
 	return out
 }
 
-// holdersByStack gives the paths that keep any tensor from each stack.
-func holdersByStack(t *timeline.Timeline) map[uint32][]string {
-	paths := map[uint32][]string{}
+// holdersByStack gives the paths that keep any tensor from each stack, and those tensors' shapes.
+func holdersByStack(t *timeline.Timeline) (paths, shapes map[uint32][]string) {
+	paths, shapes = map[uint32][]string{}, map[uint32][]string{}
 	for _, h := range t.Holdings() {
-		paths[h.Stack] = append(paths[h.Stack], h.Path)
+		paths[h.Stack], shapes[h.Stack] = append(paths[h.Stack], h.Path), append(shapes[h.Stack], h.Shape)
 	}
-	return paths
+	return paths, shapes
 }

@@ -25,9 +25,9 @@ type lives struct {
 type origin struct {
 	Label, Owner, Kind, Cause string
 	Segment                   bool
-	// Role and Module are a tensor's, and Holders keep some tensors from its stack.
-	Role, Module string
-	Holders      []string `json:",omitempty"`
+	// Role and Module are a tensor's, and Holders keep some tensors from its stack, which have Shapes.
+	Role, Module    string
+	Holders, Shapes []string `json:",omitempty"`
 	// Stack is the whole of it, and Brief the frames that matter most. Both are outermost first.
 	Stack, Brief []int
 }

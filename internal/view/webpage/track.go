@@ -124,10 +124,10 @@ func (t *track) addLives(shared *frames) {
 		return cmp.Or(cmp.Compare(addressOf(a.Address), addressOf(b.Address)), cmp.Compare(a.Born, b.Born))
 	})
 	t.Lives = livesOf(t.process, t.lives, t.origins, shared)
-	holders := holdersByStack(t.timeline)
+	holders, shapes := holdersByStack(t.timeline)
 	for _, l := range t.lives {
 		if o := &t.Lives.Origins[l.Origin]; l.Use != nil && o.Role == "" {
-			o.Role, o.Module, o.Holders = l.Use.Role.String(), l.Use.Module, holders[l.Stack]
+			o.Role, o.Module, o.Holders, o.Shapes = l.Use.Role.String(), l.Use.Module, holders[l.Stack], shapes[l.Stack]
 		}
 	}
 	if n := t.Lives.unlisted; n > 0 {

@@ -24,7 +24,7 @@ func DescribeRanks(r *report.Report) *Report {
 func DescribeJob(j *job.Job) *Report {
 	var w warningList
 	if len(j.Missing) > 0 {
-		w.add("There is no recording of %s, so this report is partial. If nodes write to their own disks, copy the captures into one folder.", Ranks(j.Missing))
+		w.add("There is no recording of %s using a GPU, so this report is partial. If there are captures elsewhere, give report them all, or one folder.", Ranks(j.Missing))
 	} else if j.MissingParts > 0 {
 		w.add("The job has %s that can't be found, so this report is partial.", size.Plural(j.MissingParts, "more capture"))
 	}
@@ -101,7 +101,7 @@ var Outcomes = map[job.Outcome]string{
 func JobNotes(j *job.Job) []string {
 	notes := []string{}
 	if len(j.Idle) > 0 {
-		notes = append(notes, fmt.Sprintf("%s used no GPU, or ran where this recording didn't reach.", capitalized(Ranks(j.Idle))))
+		notes = append(notes, fmt.Sprintf("%s used no GPU.", capitalized(Ranks(j.Idle))))
 	}
 	if j.Stages > 1 {
 		notes = append(notes, fmt.Sprintf("The ranks do %d kinds of work, as a pipeline's stages do. Each is compared only with its own kind.", j.Stages))

@@ -30,7 +30,7 @@ static int told(const char *wanted) {
     static __attribute__((noinline)) word name(void) {                                                       \
         word buffer;                                                                                         \
         if (allocate(&buffer, bytes))                                                                        \
-            exit(1);                                                                                         \
+            exit(fopen("failed", "w") ? 1 : 2);                                                              \
         return buffer;                                                                                       \
     }
 PLACE(load_model, 1 << 30)
@@ -70,6 +70,8 @@ int main(int argc, char **argv) {
     }
     if (told("late"))
         usleep(500000);
+    while (told("after") && access("failed", F_OK) != 0)
+        usleep(10000);
     if (told("fill"))
         fill();
     if (told("hang")) {

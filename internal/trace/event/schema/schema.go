@@ -126,7 +126,7 @@ var events = []record{
 	{"Spill", "is the most that `--spill` lets the job take of the host's memory", "", []field{{"Bytes", count, ""}}},
 	{"Earlier", "comes before and after the events for what the process already had when its recording began", "", []field{{"Listed", flag, "after them"}}},
 	{"PoolLimit", "is the most that a framework's pool may take", "", []field{device, {"Allocator", of("Allocator", ""), ""}, {"Bytes", count, ""}}},
-	{"Rank", "is the process's place in a job, as its launcher's variables give it", "its host's name", []field{{"Rank", optional, ""}, {"Ranks", optional, "in the job"}}},
+	{"Rank", "is the process's place in a job, as its launcher's variables give it", "its host's name", []field{{"Rank", optional, ""}, {"Ranks", optional, "in the job"}, {"LocalRanks", count, "on its host"}}},
 	{"Attach", "says that the process was already running when its stream began", "", nil},
 	{"Cell", "says which of a notebook's cells a file of Python is", "the file", []field{{"Number", count, ""}}},
 }

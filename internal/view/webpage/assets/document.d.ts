@@ -133,6 +133,7 @@ export interface Origin {
   Role: string;
   Module: string;
   Holders?: string[];
+  Shapes?: string[];
   Stack: number[];
   Brief: number[];
 }

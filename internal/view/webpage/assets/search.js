@@ -67,7 +67,8 @@ function wordTest(track, word) {
   const inFrame = data.Frames.map(frame => has(frame.Text) || has(frame.Path));
   return origin =>
     origin.Stack.some(frame => inFrame[frame]) ||
-    [origin.Label, origin.Owner, kindOf(origin), origin.Cause, origin.Role, origin.Module, ...(origin.Holders ?? [])].some(has);
+    [origin.Label, origin.Owner, kindOf(origin), origin.Cause, origin.Role, origin.Module].some(has) ||
+    [...(origin.Holders ?? []), ...(origin.Shapes ?? [])].some(has);
 }
 
 /**
