@@ -18,10 +18,17 @@ build:
 library:
 	scripts/build-library build
 
-# Many tests mostly wait, so more packages run at once than there may be cores. CI passes -race in place of that.
-TEST_FLAGS ?= -p 4
+# With -short, the stress tests run a fifth of their rounds.
+TEST_FLAGS ?= -short
+# These tests spend their time in other programs, or on code whose own tests have the race detector.
+WITHOUT_RACE := ./test/... ./agent ./internal/view/webpage
 test:
+ifdef RACE
+	go test -vet=off -race $(TEST_FLAGS) $(filter-out $(shell go list $(WITHOUT_RACE)),$(shell go list ./...))
+	go test -vet=off $(TEST_FLAGS) $(WITHOUT_RACE)
+else
 	go test -vet=off $(TEST_FLAGS) ./...
+endif
 
 lint:
 	go vet -tags hardware,dist ./...

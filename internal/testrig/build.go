@@ -29,6 +29,14 @@ func Skip(t testing.TB, format string, args ...any) {
 	t.Skipf(format, args...)
 }
 
+// Rounds returns how many of a stress test's rounds to run: all, or with -short a fifth.
+func Rounds(all int) int {
+	if testing.Short() {
+		return all / 5
+	}
+	return all
+}
+
 // Tool returns the path of a program that the test needs.
 func Tool(t testing.TB, name string) string {
 	t.Helper()

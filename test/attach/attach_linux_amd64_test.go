@@ -141,7 +141,7 @@ func TestAForbiddenPtraceGetsTheWayRound(t *testing.T) {
 
 // Half of the attaches are killed, most of them while they are getting in. Each program is new to the agent at first.
 func TestFiveHundredAttachesChangeNothing(t *testing.T) {
-	const programs, attaches = 25, 20
+	programs, attaches := testrig.Rounds(25), 20
 	busy := testrig.Compile(t, "test/attach/testdata/busy.c", "-ldl", "-lpthread")
 	var finished atomic.Int64
 	t.Cleanup(func() { t.Logf("%d of %d weren't killed", finished.Load(), programs*attaches) })

@@ -44,6 +44,9 @@ func TestSnapshotsOfRealJobsGetTheSameAnswers(t *testing.T) {
 			}
 			for _, entries := range []int{job.Entries(), job.Entries() / 2, job.Entries() / 7, 0} {
 				r := imported(t, job.Snapshot(entries))
+				if entries == job.Entries() {
+					sameAnswers(t, r, traced, !slices.Contains(beyondSnapshots, c.Name))
+				}
 				if job.ReservedBytes == 0 {
 					continue
 				}
@@ -56,7 +59,6 @@ func TestSnapshotsOfRealJobsGetTheSameAnswers(t *testing.T) {
 					}
 				}
 			}
-			sameAnswers(t, imported(t, job.Snapshot(job.Entries())), traced, !slices.Contains(beyondSnapshots, c.Name))
 		})
 	}
 }

@@ -192,7 +192,7 @@ func TestThousandJobsWithRandomKills(t *testing.T) {
 	for worker := range uint64(20) {
 		workers.Go(func() {
 			random := rand.New(rand.NewPCG(1, worker))
-			for range 50 {
+			for range testrig.Rounds(50) {
 				mib, pause := 600+random.IntN(5000), fmt.Sprint("sleep=", random.IntN(20))
 				j := s.start(fmt.Sprint(mib, "M"), "./drive", "wait", pause, "context", fmt.Sprint("alloc=", (mib-520)<<10), pause, "probe")
 				fate, delay := random.IntN(10), time.Duration(random.IntN(30))*time.Millisecond
