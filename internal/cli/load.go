@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -83,6 +84,16 @@ func (s source) moment(cmd *cobra.Command, at string) string {
 		return replay.AtExit
 	}
 	return at
+}
+
+// narrowRun returns the run with only the process that it names, if it names one. Findings need the others too.
+func (s source) narrowRun(run *replay.Run) *replay.Run {
+	if s.pid == 0 {
+		return run
+	}
+	own := *run
+	own.Processes = slices.DeleteFunc(slices.Clone(run.Processes), func(p *replay.Process) bool { return p.PID != s.pid || p.Stream.Ended })
+	return &own
 }
 
 // narrow drops the capture's other processes, if it names one.

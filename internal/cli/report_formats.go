@@ -98,6 +98,7 @@ func (r *reportCommand) render(source source) (*report.Report, document, error) 
 	}
 	described := describe(result)
 	result = described.Report
+	shown := source.narrowRun(run)
 	switch r.format {
 	case "json":
 		return result, func(out io.Writer) error { return render.ReportJSON(out, described, r.all) }, nil
@@ -105,11 +106,11 @@ func (r *reportCommand) render(source source) (*report.Report, document, error) 
 		if !r.atGiven {
 			described = describe(source.narrow(report.Summary(run)))
 		}
-		return result, ready(webpage.Write(described, timeline.Processes(run, past, r.at))), nil
+		return result, ready(webpage.Write(described, timeline.Processes(shown, past, r.at))), nil
 	case "pprof":
-		return result, ready(pprof.Write(described, report.Profiles(run, r.at))), nil
+		return result, ready(pprof.Write(described, report.Profiles(shown, r.at))), nil
 	case "perfetto":
-		return result, ready(perfetto.Write(described, timeline.Processes(run, past, r.at))), nil
+		return result, ready(perfetto.Write(described, timeline.Processes(shown, past, r.at))), nil
 	}
 	if described.Job != nil && r.at == replay.AtPeak {
 		return result, r.jobText(source, described), nil
