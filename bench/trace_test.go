@@ -136,3 +136,19 @@ func BenchmarkTraceOptions(b *testing.B) {
 	atMost(b, "guarded / untraced", slowdown(b, "guarded", t, ours, 1), 1.10)
 	atMost(b, "without tensors / untraced", slowdown(b, "without tensors", t, ours, 2), 1.02)
 }
+
+// Nothing spills here, so the flag must add no more than the method's noise, taken as three standard errors.
+func BenchmarkSpillUnused(b *testing.B) {
+	calls, step := testrig.Compile(b, "bench/testdata/calls.cu", "-O2", "-arch=native"), testrig.Path(b, "bench/testdata/step.py")
+	for _, c := range []struct{ command, requests []string }{
+		{[]string{calls}, []string{"small whole", "large whole"}},
+		{[]string{"python3", step}, []string{"step"}},
+	} {
+		ours := startTimers(b, 10, append([]string{"traced"}, c.command...), append([]string{"traced", "--spill"}, c.command...))
+		for _, request := range c.requests {
+			t := takeTurns(b, 7, request, ours)
+			slowdown(b, request+", with --spill", t, ours, 1)
+			atMost(b, request+", added ns", t[1]-t[0], 3*math.Hypot(standardError(ours[0]), standardError(ours[1])))
+		}
+	}
+}

@@ -18,12 +18,37 @@ bool can_spill(const call *c) {
     return handle == on_alloc || handle == on_virtual_create || (handle == on_alloc_async && !captures_open);
 }
 
+// Asking the card takes longer than a small allocation does. So half of the room that it last had can be
+// taken without asking again, for a short time. The other half is for what is taken in other ways meanwhile.
+static bool has_room(int device, word bytes) {
+    enum { PAGE_BYTES = 2 << 20, TRUSTED_NANOS = 50000000 };
+    static struct {
+        word bytes, until;
+    } budgets[MAX_DEVICES];
+    word now = now_ns();
+    pthread_mutex_lock(&lock);
+    word left = now < budgets[device].until ? budgets[device].bytes : 0;
+    bool covered = left > PAGE_BYTES && bytes <= left - PAGE_BYTES;
+    budgets[device].bytes = covered ? left - PAGE_BYTES - bytes : 0;
+    pthread_mutex_unlock(&lock);
+    if (covered)
+        return true;
+    word free = free_bytes(device);
+    if (free < KEPT_FREE_BYTES || free - KEPT_FREE_BYTES < bytes)
+        return false;
+    pthread_mutex_lock(&lock);
+    budgets[device].bytes = (free - KEPT_FREE_BYTES - bytes) / 2;
+    budgets[device].until = now + TRUSTED_NANOS;
+    pthread_mutex_unlock(&lock);
+    return true;
+}
+
 bool would_fill_card(const call *c, int device, word bytes) {
     device = device == CURRENT_DEVICE ? current_device() : device;
     // A pool serves most of its requests from what it has, far faster than the card can be asked.
     if (c->hook->handle == on_alloc_async && (!begun || pool_spare_bytes(device) >= bytes))
         return false;
-    return meet_device(device) && free_bytes(device) < bytes + KEPT_FREE_BYTES && spill_has_room(bytes);
+    return meet_device(device) && !has_room(device, bytes) && spill_has_room(bytes);
 }
 
 // PyTorch and CuPy answer a refusal by giving back their caches and asking again, except while a graph is

@@ -79,6 +79,8 @@ int nvmlDeviceGetCudaComputeCapability(long handle, int *major, int *minor) {
 static int read_memory(long handle, uint64_t out[4]) {
     usleep(1000 * number(device(handle), "memory_ms", 0));
     line d = device(handle);
+    if (number(d, "log_reads", 0))
+        fputs("memory was read\n", stderr);
     out[0] = total_of(d);
     out[1] = reserved_of(d);
     out[3] = used_on(handle - 1, d);
