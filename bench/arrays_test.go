@@ -12,16 +12,12 @@ func BenchmarkTraceArrays(b *testing.B) {
 	b.Setenv("XLA_PYTHON_CLIENT_MEM_FRACTION", "0.02")
 	// Processes that start together would each time the kernels differently, and so choose different ones.
 	b.Setenv("XLA_FLAGS", "--xla_gpu_autotune_level=0")
-	script, timers := testrig.Path(b, "test/cases/testdata/jobs/arrays.py"), map[string][][]timer{}
+	script := testrig.Path(b, "test/cases/testdata/jobs/arrays.py")
 	for _, framework := range []string{"cupy", "jax"} {
-		command := []string{"python3", script, framework, "healthy", "0"}
-		timers[framework] = startTimers(b, 4, command, append([]string{"traced"}, command...))
-	}
-	for _, ours := range timers {
-		takeTurns(b, 1, "step", ours) // so that all have started
-	}
-	for framework, ours := range timers {
-		t := takeTurns(b, 4, "step", ours)
-		atMost(b, framework+", traced / untraced", slowdown(b, framework+", traced", t, ours, 1), 1.05)
+		b.Run(framework, func(b *testing.B) {
+			command := []string{"python3", script, framework, "healthy", "0"}
+			ours := startTimers(b, 10, command, append([]string{"traced"}, command...))
+			atMost(b, "traced / untraced", slowdown(b, "traced", takeTurns(b, 7, "step", ours), ours, 1), 1.05)
+		})
 	}
 }

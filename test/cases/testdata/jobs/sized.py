@@ -1,9 +1,11 @@
 """Jobs that take a size as their change, for "gpumem fit --vary"."""
 
+import os
+
 import torch
 from job import CHANGE, llama, run, tokens, trainer_for, update
 
-SIZE, STEPS = int(CHANGE), 200
+SIZE, STEPS = int(CHANGE), int(os.environ.get("STEPS", 200))
 
 
 def llama_batch():
