@@ -155,7 +155,7 @@ func (t *Timeline) After(seq int64) int {
 // include adds a moment whose buffers the ledger has kept.
 func (t *Timeline) include(m ledger.Moment) {
 	s := history.Sample{Moment: m, Listed: true}
-	for _, b := range t.process.At(t.account, m) {
+	for b := range t.process.Live(t.account, m) {
 		s.Count(b, 1)
 	}
 	if at := t.After(m.Seq - 1); at < len(t.Samples) && t.Samples[at].Seq == m.Seq {
