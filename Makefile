@@ -18,8 +18,8 @@ build:
 library:
 	scripts/build-library build
 
-# With -short, the stress tests run a fifth of their rounds.
-TEST_FLAGS ?= -short
+# With -short, the stress tests run a fifth of their rounds. Many tests mostly wait, so three packages run even on two cores.
+TEST_FLAGS ?= -short -p 3
 # These tests spend their time in other programs, or on code whose own tests have the race detector.
 WITHOUT_RACE := ./test/... ./agent ./internal/view/webpage
 test:
