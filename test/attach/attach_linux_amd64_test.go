@@ -50,6 +50,17 @@ func TestABufferThatReplacesAnEarlierOneIsNoLeak(t *testing.T) {
 	}
 }
 
+func TestMemoryTakenUnseenIsSaidAndPassesNoGate(t *testing.T) {
+	s := newSite(t)
+	if document := s.start(s.Command(leaky(s))).recordJSON(true, "unseen"); !strings.Contains(document, "took 256 MiB through calls that attaching can't see") {
+		t.Error(document)
+	}
+	gate := s.Command(testrig.Gpumem(t), "report", "a.gpumem", "--fail-on", "any")
+	if said, _ := gate.CombinedOutput(); gate.ProcessState.ExitCode() != 1 {
+		t.Errorf("%v: %s", gate.ProcessState, said)
+	}
+}
+
 func TestItEndsWithTheProcessAndExplainsItsFailure(t *testing.T) {
 	s := newSite(t)
 	j := s.start(s.Command(leaky(s)))

@@ -75,6 +75,11 @@ func (j *job) command(flags ...string) *exec.Cmd {
 // record attaches for some lines, and returns the summary. The last line may end the recording, in place of Ctrl-C.
 func (j *job) record(interrupt bool, lines ...string) report {
 	j.Helper()
+	return decode(j.T, j.recordJSON(interrupt, lines...))
+}
+
+func (j *job) recordJSON(interrupt bool, lines ...string) string {
+	j.Helper()
 	var document bytes.Buffer
 	cmd := j.command("--json", "-o", "a.gpumem")
 	messages, _ := cmd.StderrPipe()
@@ -90,7 +95,7 @@ func (j *job) record(interrupt bool, lines ...string) report {
 		testrig.Must(j, cmd.Process.Signal(syscall.SIGINT))
 	}
 	testrig.Must(j, cmd.Wait())
-	return decode(j.T, document.String())
+	return document.String()
 }
 
 // refused checks that attaching fails, and why.

@@ -27,8 +27,20 @@ func (r *Run) Partial() bool {
 	return slices.ContainsFunc(r.Processes, func(p *Process) bool {
 		s := p.Stream
 		cut := s.Head.Stopped != 0 || s.ReadError != "" || s.ReplayError != ""
-		return cut || !s.Ended && p.UsedGPU() || slices.ContainsFunc(p.Devices(), (*ledger.Account).Foreign)
+		return cut || !s.Ended && p.UsedGPU() || slices.ContainsFunc(p.Devices(), (*ledger.Account).Foreign) || p.BypassedBytes() > 0
 	})
+}
+
+// BypassedBytes returns what an attached process took through pointers that the agent didn't find,
+// or 0 if that is no more than the driver may take for itself.
+func (p *Process) BypassedBytes() (bytes int64) {
+	const least = 64 << 20
+	for _, a := range p.Devices() {
+		if most := max(p.PeakOf(a).Unexplained, p.ExitOf(a).Unexplained); p.Earlier.Attached && most >= least {
+			bytes += most
+		}
+	}
+	return bytes
 }
 
 // UnrecordedSurvivors lists the processes that outlived the command, and have no stream that says so.

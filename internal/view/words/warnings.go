@@ -140,6 +140,9 @@ func (w *warningList) process(p *replay.Process, runEnded bool) {
 	if p.Stream.ReplayError != "" {
 		w.add("gpumem failed to replay PID %d past %s, which is a bug (%s). Later memory is missing.", p.PID, p.Elapsed(p.Time), p.Stream.ReplayError)
 	}
+	if bytes := p.BypassedBytes(); bytes > 0 {
+		w.add("PID %d took %s through calls that attaching can't see, such as those of ctypes. Run it under \"gpumem trace\".", p.PID, size.Format(bytes))
+	}
 	for _, a := range p.Devices() {
 		if a.Device.Unseen() {
 			continue // its entry has a note

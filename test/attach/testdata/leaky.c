@@ -1,8 +1,9 @@
-// Holds 1 GiB, and then obeys lines of input: "leak", "ring", "free", "fill", "exec" or "spin". It answers
-// each with "ok".
+// Holds 1 GiB, and then obeys lines of input: "leak", "unseen", "ring", "free", "fill", "exec" or "spin". It
+// answers each with "ok".
 #include <dlfcn.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -38,6 +39,8 @@ int main(void) {
     retain = dlsym(driver, "cuDevicePrimaryCtxRetain"), set_current = dlsym(driver, "cuCtxSetCurrent");
     allocate = dlsym(driver, "cuMemAlloc_v2"), release = dlsym(driver, "cuMemFree_v2");
     launch = dlsym(driver, "cuLaunchKernel");
+    int (*volatile * on_heap)(word *, size_t) = malloc(sizeof *on_heap);
+    *on_heap = allocate;
     word first, huge;
     if (retain(&context, 0) || set_current(context) || allocate(&first, 1 << 30))
         return 2;
@@ -47,6 +50,8 @@ int main(void) {
             step();
         for (int i = 0; i < 20 && strcmp(line, "ring\n") == 0; i++)
             replace_oldest();
+        if (strcmp(line, "unseen\n") == 0)
+            (*on_heap)(&huge, 256 << 20);
         if (strcmp(line, "free\n") == 0)
             release(first);
         if (strcmp(line, "fill\n") == 0 && allocate(&huge, 78ull << 30) != 0)
