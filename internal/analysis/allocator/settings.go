@@ -39,13 +39,19 @@ var setters = map[string]setter{
 	"per_process_memory_fraction":  func(s *Settings, value string) error { return parseShare(&s.Fraction, value, true) },
 	"roundup_power2_divisions":     (*Settings).parseDivisions,
 	"backend":                      parseBackend,
+	"throw_on_cudamalloc_oom":      parseEarlyFailure,
 
+	"release_lock_on_hipmalloc":         ignoreBool,
+	"pinned_use_hip_host_register":      ignoreBool,
+	"pinned_free_catch_all":             ignoreBool,
 	"release_lock_on_cudamalloc":        ignoreBool,
 	"pinned_use_cuda_host_register":     ignoreBool,
 	"pinned_use_background_threads":     ignoreBool,
 	"graph_capture_record_stream_reuse": ignoreBool,
 	"pinned_num_register_threads":       ignoreCount,
 	"pinned_reserve_segment_size_mb":    ignoreCount,
+	"pinned_max_round_threshold_mb":     ignoreCount,
+	"pinned_max_cached_size_mb":         ignoreCount,
 }
 
 var setting = regexp.MustCompile(`^([^:,]*):(\[[^\]]*\]|[^,\[]*)(,|$)`)
@@ -119,6 +125,13 @@ func parseShare(to *float64, value string, orAll bool) error {
 func parseBackend(_ *Settings, value string) error {
 	if value != "native" {
 		return errors.New("only the native backend can be replayed")
+	}
+	return nil
+}
+
+func parseEarlyFailure(_ *Settings, value string) error {
+	if value != "False" {
+		return errors.New("only False can be replayed")
 	}
 	return nil
 }

@@ -51,3 +51,13 @@ func TestAnySettingsRoundARequestUpByLessThanItself(t *testing.T) {
 		}
 	})
 }
+
+func TestPyTorch214sSettingsAreKnown(t *testing.T) {
+	s, err := Settings{}.Apply("pinned_max_round_threshold_mb:64,pinned_max_cached_size_mb:512,pinned_free_catch_all:True,throw_on_cudamalloc_oom:False")
+	if err != nil || s != (Settings{}) {
+		t.Errorf("got %+v, %v", s, err)
+	}
+	if _, err := s.Apply("throw_on_cudamalloc_oom:True"); err == nil || !strings.Contains(err.Error(), "only False can be replayed") {
+		t.Error(err)
+	}
+}
