@@ -5,7 +5,7 @@ import os
 import torch
 from job import CHANGE, llama, run, tokens, trainer_for, update
 
-SIZE, STEPS = int(CHANGE), int(os.environ.get("STEPS", 200))
+SIZE, STEPS = int(CHANGE), int(os.environ.get("STEPS", "200"))
 
 
 def llama_batch():
