@@ -21,7 +21,7 @@ bool can_spill(const call *c) {
 // Asking the card takes longer than a small allocation does. So half of the room that it last had can be
 // taken without asking again, for a short time. The other half is for what is taken in other ways meanwhile.
 static bool has_room(int device, word bytes) {
-    enum { PAGE_BYTES = 2 << 20, TRUSTED_NANOS = 50000000 };
+    enum { TRUSTED_NANOS = 50000000 };
     static struct {
         word bytes, until;
     } budgets[MAX_DEVICES];

@@ -21,6 +21,9 @@ word free_bytes(int device);
 void format_uuid(char text[UUID_TEXT_BYTES], const uint8_t id[16]);
 void devices_forked(void);
 
+// The driver charges for device memory by these.
+enum { PAGE_BYTES = 2 << 20 };
+
 // Set whenever this thread has made a buffer, for whoever wants to clear it.
 extern THREAD_LOCAL bool made_buffer;
 // Set while --spill has refused this thread, so that its framework gives back its cache and asks again.

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MAX_MEMBERS = 1024, PAGE_BYTES = 2 << 20, FRESH_NS = 10000000 };
+enum { MAX_MEMBERS = 1024, FRESH_NS = 10000000 };
 
 // What the job holds is at most base + asked, in wrapping arithmetic.
 struct usage {

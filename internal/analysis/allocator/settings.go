@@ -38,8 +38,8 @@ var setters = map[string]setter{
 	"garbage_collection_threshold": func(s *Settings, value string) error { return parseShare(&s.GarbageThreshold, value, false) },
 	"per_process_memory_fraction":  func(s *Settings, value string) error { return parseShare(&s.Fraction, value, true) },
 	"roundup_power2_divisions":     (*Settings).parseDivisions,
-	"backend":                      parseBackend,
-	"throw_on_cudamalloc_oom":      parseEarlyFailure,
+	"backend":                      only("native", "the native backend"),
+	"throw_on_cudamalloc_oom":      only("False", "False"),
 
 	"release_lock_on_hipmalloc":         ignoreBool,
 	"pinned_use_hip_host_register":      ignoreBool,
@@ -122,18 +122,14 @@ func parseShare(to *float64, value string, orAll bool) error {
 	return nil
 }
 
-func parseBackend(_ *Settings, value string) error {
-	if value != "native" {
-		return errors.New("only the native backend can be replayed")
+// only takes the one value that the model follows.
+func only(modelled, described string) setter {
+	return func(_ *Settings, value string) error {
+		if value != modelled {
+			return fmt.Errorf("only %s can be replayed", described)
+		}
+		return nil
 	}
-	return nil
-}
-
-func parseEarlyFailure(_ *Settings, value string) error {
-	if value != "False" {
-		return errors.New("only False can be replayed")
-	}
-	return nil
 }
 
 // parseDivisions takes one number, or a list such as [256:1,512:2,>:8], whose keys are sizes in MiB.

@@ -35,8 +35,11 @@ func (r *Run) Partial() bool {
 // or 0 if that is no more than the driver may take for itself.
 func (p *Process) BypassedBytes() (bytes int64) {
 	const least = 64 << 20
+	if !p.Earlier.Attached {
+		return 0
+	}
 	for _, a := range p.Devices() {
-		if most := max(p.PeakOf(a).Unexplained, p.ExitOf(a).Unexplained); p.Earlier.Attached && most >= least {
+		if most := max(p.PeakOf(a).Unexplained, p.ExitOf(a).Unexplained); most >= least {
 			bytes += most
 		}
 	}
