@@ -111,7 +111,7 @@ func (c *Collector) Applied(p *ledger.Process, e event.Event) {
 		if g := process.on(e.Tensor().Device()); g != nil && e.Tensor().Allocator() == event.AllocatorPyTorch {
 			g.tensor(p, e.Tensor())
 			if last := len(g.ops) - 1; c.KeepStacks && e.Tensor().Change() > 0 {
-				g.sized = append(g.sized, sized{uint64(e.Stack), g.ops[last].bytes, last})
+				g.sized = append(g.sized, sized{number: e.Stack, bytes: g.ops[last].bytes, op: last})
 			}
 		}
 		return
@@ -331,7 +331,7 @@ func (g *gatherer) endWith(f *ledger.Failure) {
 		g.ops[end-1].kind, g.ops[end-1].slot = opAllocate, int32(g.slots)
 		g.slots++
 		g.Tensors++
-		g.sized = append(g.sized, sized{uint64(f.Stack), *f.RequestedBytes, end - 1})
+		g.sized = append(g.sized, sized{number: f.Stack, bytes: *f.RequestedBytes, op: end - 1})
 		return
 	}
 	var outside int64
@@ -348,7 +348,7 @@ func (g *gatherer) addFailed(f *ledger.Failure, outside int64) {
 		g.add(opStack, stackpool.Bytes(*f.Frame, max(stackpool.Extra(f.Extra), stackpool.Plain), g.account.Device.Threads))
 	} else if f.RequestedBytes != nil {
 		g.add(opOutside, outside+roundUp(*f.RequestedBytes, stackpool.PageBytes))
-		g.sized = append(g.sized, sized{uint64(f.Stack), *f.RequestedBytes, len(g.ops) - 1})
+		g.sized = append(g.sized, sized{number: f.Stack, bytes: *f.RequestedBytes, op: len(g.ops) - 1})
 	}
 }
 
@@ -371,7 +371,7 @@ func (g *gatherer) buffersAlone(p *ledger.Process, fatal *ledger.Failure) {
 	slices.SortFunc(live, func(a, b *ledger.Buffer) int { return cmp.Compare(a.Born, b.Born) })
 	for _, b := range live {
 		if b.Kind.Charged() {
-			g.sized = append(g.sized, sized{uint64(b.Stack), b.Bytes, len(g.ops) - 1})
+			g.sized = append(g.sized, sized{number: b.Stack, bytes: b.Bytes, op: len(g.ops) - 1})
 		}
 	}
 	if fatal != nil {

@@ -14,6 +14,8 @@ type sized struct {
 	stack uint64
 	bytes int64
 	op    int
+	// number is the stack's in its own run.
+	number uint32
 }
 
 var seed = maphash.MakeSeed()
@@ -21,23 +23,23 @@ var seed = maphash.MakeSeed()
 // nameStacks replaces stacks' numbers, which differ from run to run. A failed request has native frames beside its
 // Python ones, so those count only where there are no others.
 func (q *Requests) nameStacks(table *callsite.Table) {
-	names := map[uint64]uint64{}
+	names := map[uint32]uint64{}
 	for i, s := range q.sized {
-		if _, known := names[s.stack]; !known {
+		if _, known := names[s.number]; !known {
 			var hash maphash.Hash
 			hash.SetSeed(seed)
-			for at := range table.StackOf(uint32(s.stack)).Native() {
-				if at.Module >= 0 && !table.StackOf(uint32(s.stack)).HasPython() {
+			for at := range table.StackOf(s.number).Native() {
+				if at.Module >= 0 && !table.StackOf(s.number).HasPython() {
 					maphash.WriteComparable(&hash, at.Address)
 				}
 			}
-			for id := range table.StackOf(uint32(s.stack)).Python() {
+			for id := range table.StackOf(s.number).Python() {
 				maphash.WriteComparable(&hash, table.PythonFrames[id].Function)
 				maphash.WriteComparable(&hash, table.PythonFrames[id].Line)
 			}
-			names[s.stack] = hash.Sum64()
+			names[s.number] = hash.Sum64()
 		}
-		q.sized[i].stack = names[s.stack]
+		q.sized[i].stack = names[s.number]
 	}
 }
 
@@ -55,6 +57,8 @@ type Trend struct {
 type Sample struct {
 	*Requests
 	Value int64
+	// Place names the run's stacks.
+	Place func(stack uint32) *callsite.Place
 }
 
 type request struct {
@@ -112,7 +116,7 @@ func NewTrend(base Sample, others []Sample) Trend {
 		growth
 		from int
 	}
-	t, earlier := Trend{base.Requests, base.Value, make([]growth, len(base.sized))}, map[request]known{}
+	t, earlier := Trend{base.withOptionalWorkspaces(), base.Value, make([]growth, len(base.sized))}, map[request]known{}
 	for i, s := range base.sized {
 		r := request{s.stack, s.bytes}
 		best, seen := earlier[r]
@@ -127,6 +131,30 @@ func NewTrend(base Sample, others []Sample) Trend {
 		t.growths[i], earlier[r] = best.growth, best
 	}
 	return t
+}
+
+// withOptionalWorkspaces turns cuDNN's into attempts, because if one is refused, PyTorch goes on to a plan that needs less.
+// A workspace is what a convolution frees before it asks for anything else.
+func (s Sample) withOptionalWorkspaces() *Requests {
+	q, convolutions := *s.Requests, map[uint32]bool{}
+	q.ops = slices.Clone(q.ops)
+	for _, r := range q.sized {
+		request, later := &q.ops[r.op], q.ops[r.op+1:]
+		if request.kind != opAllocate {
+			continue
+		}
+		next := slices.IndexFunc(later, func(o op) bool { return o.kind == opAllocate || o.kind == opFree })
+		if next < 0 || later[next].kind != opFree || later[next].slot != request.slot {
+			continue
+		}
+		if _, known := convolutions[r.number]; !known {
+			convolutions[r.number] = s.Place(r.number).InConvolution()
+		}
+		if convolutions[r.number] {
+			request.kind, later[next].kind = opAttempt, opNothing
+		}
+	}
+	return &q
 }
 
 // At returns the requests that the program would make with another value.

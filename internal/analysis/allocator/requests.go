@@ -51,6 +51,7 @@ const (
 	opOutside // all that isn't the allocator's or the stack pool
 	opCode    // the same, after a rise that no lease refuses
 	opStack
+	opNothing
 
 	// These come before an allocation, and say what the recorded run did at it.
 	opSegment // bytes is an address

@@ -43,6 +43,13 @@ func (p *Place) ByLibrary() *Place {
 	return &grouped
 }
 
+// InConvolution reports whether it is within one of PyTorch's convolution modules, or a convolution's gradient.
+func (p *Place) InConvolution() bool {
+	return slices.ContainsFunc(p.Frames(), func(f Frame) bool {
+		return strings.HasSuffix(f.File, "torch/nn/modules/conv.py") || strings.Contains(f.Function, "::ConvolutionBackward")
+	})
+}
+
 // Resolver names the stacks of one table.
 type Resolver struct {
 	table    *Table

@@ -34,10 +34,10 @@ func (s *search) model() *model {
 		var others []allocator.Sample
 		for _, t := range trials {
 			if t.Value != s.low && i < len(t.Demands) {
-				others = append(others, allocator.Sample{Requests: t.Demands[i].Requests, Value: t.Value})
+				others = append(others, t.sample(i))
 			}
 		}
-		m.trends = append(m.trends, allocator.NewTrend(allocator.Sample{Requests: d.Requests, Value: s.low}, others))
+		m.trends = append(m.trends, allocator.NewTrend(m.base.sample(i), others))
 		m.scenarios = append(m.scenarios, allocator.Scenario{Settings: d.RecordedSettings(), TotalBytes: d.TotalBytes()})
 	}
 	if at := slices.IndexFunc(trials, func(t Trial) bool { return t.Value < s.low }); at >= 0 {
@@ -47,6 +47,10 @@ func (s *search) model() *model {
 		}
 	}
 	return m
+}
+
+func (t Trial) sample(demand int) allocator.Sample {
+	return allocator.Sample{Requests: t.Demands[demand].Requests, Value: t.Value, Place: t.Demands[demand].Process.Place}
 }
 
 // figure returns one of the replay's for the processes that ran together, or else extends the peaks.
@@ -80,7 +84,8 @@ func (m *model) fits(value, limit int64) bool {
 	})
 }
 
-// largest returns MaxValue if every value fits.
+// largest returns MaxValue if every value fits. Fragmentation can make one value fail while larger ones fit, so it looks
+// a little past the first that fails.
 func (m *model) largest(limit int64) int64 {
 	fits := m.base.Value
 	for fits < MaxValue && m.fits(2*fits, limit) {
@@ -89,5 +94,22 @@ func (m *model) largest(limit int64) int64 {
 	if fits >= MaxValue {
 		return MaxValue
 	}
-	return fits + int64(sort.Search(int(fits), func(more int) bool { return !m.fits(fits+1+int64(more), limit) }))
+	fits += int64(sort.Search(int(fits), func(more int) bool { return !m.fits(fits+1+int64(more), limit) }))
+	for value := fits + stride(fits); value <= fits+2*step(fits); value += stride(fits) {
+		if m.fits(value, limit) {
+			fits = value
+		}
+	}
+	return fits
+}
+
+// stride is how far apart the values are that the model tries within a step.
+func stride(value int64) int64 { return max(step(value)/8, 1) }
+
+// first returns the first value in a range for which the model's answer is as wanted, or else its end.
+func (m *model) first(from, to, limit int64, fits bool) int64 {
+	for from < to && m.fits(from, limit) != fits {
+		from += stride(from)
+	}
+	return min(from, to)
 }

@@ -42,6 +42,8 @@ type Result struct {
 	// FixedBytes is nil if memory grows faster than the value.
 	FixedBytes *int64
 	UnitBytes  float64
+	// Gap is a value a little below Largest that runs out in the replay, or 0.
+	Gap int64
 }
 
 // search holds the largest value that has fitted, and the smallest that hasn't, or 0.
@@ -90,7 +92,8 @@ func (s *search) next() (int64, error) {
 	if len(s.Trials) == 1 {
 		return 2 * s.low, nil
 	}
-	guess := s.predict(s.TrialBytes)
+	m := s.model()
+	guess := m.largest(s.TrialBytes)
 	switch {
 	case guess >= MaxValue && s.high == 0 && len(s.Trials) >= ignoredAfter:
 		return 0, ErrIgnored
@@ -99,20 +102,20 @@ func (s *search) next() (int64, error) {
 	case guess >= s.low+step(s.low) && (s.high == 0 || guess < s.high) && len(s.Trials) < 8:
 		// A little under it is likely to fit, and 2% over that to fail.
 		s.misses = 0
-		return max(guess-guess/100, s.low+1), nil
+		return m.first(max(guess-guess/100, s.low+1), guess, s.TrialBytes, true), nil
 	}
 	// The prediction has no more to say, so go on from the nearer bound, in doubling steps.
-	stride := step(s.low) << min(s.misses, 30)
+	jump := step(s.low) << min(max(s.misses-1, 0), 30)
 	s.misses++
 	switch middle := (s.low + s.high + 1) / 2; {
 	case s.high == 0:
-		return s.low + stride, nil
+		return s.low + jump, nil
 	case guess >= s.high && s.high > 2*s.low:
 		return int64(math.Sqrt(float64(s.low)*float64(s.high))) + 1, nil
 	case guess >= s.high:
-		return max(s.high-stride, middle), nil
+		return max(s.high-jump, middle), nil
 	default:
-		return min(s.low+stride, middle), nil
+		return min(s.low+jump, middle), nil
 	}
 }
 
@@ -126,6 +129,9 @@ func (s *search) conclude() Result {
 		s.Largest = m.largest(s.TargetBytes)
 	}
 	s.NeedBytes = min(m.need(s.Largest), s.TargetBytes) // it fits there, even if it wouldn't in a little more
+	if gap := m.first(max(s.Largest-2*step(s.Largest), 1), s.Largest, s.TargetBytes, false); gap < s.Largest && m.fits(s.Largest, s.TargetBytes) {
+		s.Gap = gap
+	}
 	slope := func(from, to int64) float64 { return float64(m.least(to)-m.least(from)) / float64(to-from) }
 	// Below the largest value, the peak may lie in another part of the program.
 	s.UnitBytes = slope(s.Largest, 2*s.Largest)

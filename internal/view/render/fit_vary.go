@@ -37,6 +37,9 @@ func FitVaried(style Style, v Varied) []byte {
 	} else {
 		p.paragraph("  ", fmt.Sprintf("Memory grows faster than %s does. Near there, each unit takes %s.", v.Name, p.size(&unit)))
 	}
+	if v.Gap != 0 {
+		p.paragraph("  ", fmt.Sprintf("The cache fragments near there, so some smaller values, such as %s=%d, may run out.", v.Name, v.Gap))
+	}
 	if !v.Confirmed {
 		p.paragraph("  ", "That is a prediction, and unconfirmed, because this GPU has too little free to try it.")
 	}
