@@ -21,7 +21,8 @@ type SteadyGrowth struct {
 	Keeper            Keeper
 	// IterationsLeft is how many more there is room for, or nil if that isn't known.
 	IterationsLeft *float64
-	Leased         bool
+	// Limit is what will be full then.
+	Limit Limit
 
 	// trends has the fastest first.
 	trends []trend
@@ -93,7 +94,7 @@ func (s *Scope) looksLikeResults(e *SteadyGrowth) bool {
 	return head != nil && head.Body.Has(iterations.Forward) && e.KeptBytes < (s.tensorPeak()-head.FirstBytes-e.KeptBytes)/10
 }
 
-// project works out when the card or the lease will be full, unless it has been, or the growth ends with an evaluation.
+// project works out when the card, the lease or JAX's pool will be full, unless it has been, or the growth ends with an evaluation.
 func (s *Scope) project(e *SteadyGrowth) {
 	var rate float64
 	for _, t := range e.trends {
@@ -107,9 +108,13 @@ func (s *Scope) project(e *SteadyGrowth) {
 	}
 	room := *peak.FreeBytes
 	if lease := s.Account.LeaseBytes; lease != nil && *lease-peak.Total() < room {
-		room, e.Leased = max(*lease-peak.Total(), 0), true
+		room, e.Limit = max(*lease-peak.Total(), 0), Lease
 	}
-	e.IterationsLeft = new(float64(room+max(peak.TensorReservedBytes-s.tensorPeak(), 0)) / rate)
+	room += max(peak.TensorReservedBytes-s.tensorPeak(), 0)
+	if inPool, limited := s.roomInPool(s.Account.Sites[e.trends[0].key].Allocator); limited && inPool < room {
+		room, e.Limit = inPool, JAXPool
+	}
+	e.IterationsLeft = new(float64(room) / rate)
 }
 
 // died reports whether the process didn't get past a lack of memory.

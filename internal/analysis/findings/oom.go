@@ -53,6 +53,7 @@ const (
 	Lease
 	Fraction
 	UnknownLimit // the driver refused, though the card had room
+	JAXPool
 )
 
 // Request is what the memory was wanted for.

@@ -35,6 +35,18 @@ func (s *Scope) poolsAt(e *OutOfMemory) *Pools {
 	return pools
 }
 
+// roomInPool returns what a pool's own limit left at the tensors' peak, or false if it has none.
+func (s *Scope) roomInPool(allocator event.Allocator) (int64, bool) {
+	if limit := s.Account.TotalsOf(allocator).LimitBytes; limit > 0 {
+		for _, pool := range s.BuffersAt(s.Account, s.TensorPeakOf(s.Account)).Pools() {
+			if pool.Allocator == allocator {
+				return max(limit-pool.LiveBytes, 0), true
+			}
+		}
+	}
+	return 0, false
+}
+
 // ForArray reports whether it was JAX's or CuPy's pool that ran out.
 func (e *OutOfMemory) ForArray() bool {
 	return e.Pools != nil && e.Pools.Own.Allocator > event.AllocatorPyTorch
@@ -83,5 +95,5 @@ func (s *Scope) againstPools(e *OutOfMemory) ([]Remedy, bool) {
 // isPoolsRetry reports whether the driver refused JAX or CuPy, which then gave back its cache or asked for less.
 func (s *Scope) isPoolsRetry(f *ledger.Failure) bool {
 	pool := s.Account.PoolOf(s.StackOf(f.Stack).Library)
-	return f.Cause != event.CauseTensor && (pool == event.AllocatorJAX || pool == event.AllocatorCuPy && f.Retried && f.Count <= 2)
+	return f.Cause != event.CauseTensor && (pool == event.AllocatorJAX || pool == event.AllocatorCuPy && f.IsCuPyRetry(&s.Table))
 }

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/gpumem/gpumem/internal/trace/event"
 )
@@ -116,6 +117,9 @@ func (p *Process) insert(held map[uint64]*Buffer, a *Account, b *Buffer) {
 	if len(p.Failures) > 0 {
 		p.noteRetry(b)
 		p.forgetRefusals(b)
+		if b.Allocator == event.AllocatorCuPy {
+			p.Failures = slices.DeleteFunc(p.Failures, func(f *Failure) bool { return f.IsCuPyRetry(&p.Table) })
+		}
 	}
 	site.allocated(b, p.Progress.clock(), p.Seq)
 }

@@ -72,6 +72,12 @@ func (f *Failure) IsRefusal(stacks *callsite.Table) bool {
 	return f.OutOfMemory() && f.Cause == event.CauseNone && stacks.StackOf(f.Stack).Library.Allocator() != event.AllocatorNone
 }
 
+// IsCuPyRetry reports whether the driver refused CuPy's pool, which gave back its cache and then succeeded.
+// The program sees only a third refusal in a row.
+func (f *Failure) IsCuPyRetry(stacks *callsite.Table) bool {
+	return f.Retried && f.Count <= 2 && stacks.StackOf(f.Stack).Library == callsite.CuPy
+}
+
 // API returns the one that the call belongs to.
 func (f *Failure) API() event.API {
 	if strings.HasPrefix(f.Call, "cl") {

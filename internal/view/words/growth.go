@@ -27,7 +27,8 @@ func (t *Text) steadyGrowth(e *findings.SteadyGrowth, holderKnown bool) {
 	const maxSites = 3
 	t.head("grows %s %s, from %s", size.Format(int64(math.Round(e.BytesPerIteration))), units[e.Unit], e.Sites[0].Label)
 	if e.IterationsLeft != nil {
-		t.Headline += fmt.Sprintf("; the %s is full in about %s more", map[bool]string{true: "lease", false: "card"}[e.Leased], size.Count(twoFigures(*e.IterationsLeft)))
+		what := map[findings.Limit]string{findings.Card: "the card", findings.Lease: "the lease", findings.JAXPool: "JAX's pool"}[e.Limit]
+		t.Headline += fmt.Sprintf("; %s is full in about %s more", what, size.Count(twoFigures(*e.IterationsLeft)))
 	}
 	t.add("That came to %s.", size.Format(e.KeptBytes))
 	for _, s := range e.Sites[1:min(len(e.Sites), maxSites)] {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/gpumem/gpumem/internal/analysis/findings"
+	"github.com/gpumem/gpumem/internal/analysis/roles"
 	"github.com/gpumem/gpumem/internal/sys/size"
 )
 
@@ -19,7 +20,7 @@ func (t *Text) spilled(e *findings.Spilled) {
 			parts = append(parts, role.String()+" "+size.Format(bytes))
 		}
 	}
-	if len(parts) > 0 {
+	if e.Roles.Bytes[roles.Other] < e.TensorBytes && len(parts) > 0 {
 		t.add("Its tensors peaked at %s: %s.", size.Format(e.TensorBytes), strings.Join(parts, ", "))
 	}
 }
