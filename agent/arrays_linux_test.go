@@ -29,12 +29,14 @@ func traceArrays(t *testing.T, job string, pluginFlags ...string) (*report.Repor
 
 func TestArraysAreTensors(t *testing.T) {
 	for job, want := range map[string]string{
-		"jax_leak":     `grows 16 MiB an iteration, from <lambda> .*Stop keeping the arrays.*temporary 200 MiB a compiled function's.*JAX's pool took 6.00 GiB`,
-		"jax_healthy":  `JAX's pool took 6.00 GiB, and tensors never needed more than 280 MiB`,
-		"jax_full":     `out of memory for a tensor of 3.00 GiB.*JAX's pool may take only 6.00 GiB, of which arrays had 4.00 GiB.*MEM_FRACTION`,
-		"cupy_leak":    `grows 8 MiB an iteration, from cupy_leak .*A view keeps`,
-		"cupy_healthy": `tensors 16 MiB`,
-		"starved":      `The cause is JAX's pool: it held 6.00 GiB.*PREALLOCATE=false.*CuPy holds 70.00 GiB`,
+		"jax_leak":             `grows 16 MiB an iteration, from <lambda> .*JAX's pool is full in about 330 more.*Stop keeping the arrays.*temporary 200 MiB a compiled function's.*JAX's pool took 6.00 GiB`,
+		"jax_healthy":          `JAX's pool took 6.00 GiB, and tensors never needed more than 280 MiB`,
+		"jax_full":             `out of memory for a tensor of 3.00 GiB.*JAX's pool may take only 6.00 GiB, of which arrays had 4.00 GiB.*MEM_FRACTION`,
+		"jax_fails_late":       `^gpumem: out of memory for a tensor of 3.00 GiB, at <lambda> \S+ The cause .*arrays had 4.00 GiB`,
+		"cupy_retried_healthy": `^gpumem: .*peak`,
+		"cupy_leak":            `grows 8 MiB an iteration, from cupy_leak .*A view keeps`,
+		"cupy_healthy":         `tensors 16 MiB`,
+		"starved":              `The cause is JAX's pool: it held 6.00 GiB.*PREALLOCATE=false.*CuPy holds 70.00 GiB`,
 	} {
 		t.Run(job, func(t *testing.T) {
 			r, summary, output := traceArrays(t, job)

@@ -35,8 +35,8 @@ def put(size):
     return Array(plugin.jax_put(api, c_uint64(size)))
 
 
-def jit(output, temporary, donates=False):
-    function = (c_uint64 * 3)(output, temporary, donates)
+def jit(output, temporary, donates=False, fails_late=False):
+    function = (c_uint64 * 4)(output, temporary, donates, fails_late)
     return lambda x: Array(plugin.jax_call(api, function, x.handle))
 
 
@@ -54,6 +54,18 @@ def jax_healthy():
 
 def jax_full():
     jit(2 * GIB, GIB)(put(4 * GIB))
+
+
+def jax_fails_late():
+    first, second = jit(2 * GIB, GIB, fails_late=True), jit(GIB, 0, fails_late=True)
+    second(first(put(4 * GIB)))
+    print(plugin.jax_peak())
+    sys.exit(1)
+
+
+def cupy_retried_healthy():
+    for gib in 50, 40, 51, 41, 52:
+        memory.take(gib * GIB)
 
 
 def cupy_leak():

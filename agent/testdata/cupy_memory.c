@@ -2,6 +2,7 @@
 // CuPy's is.
 #include <Python.h>
 #include <dlfcn.h>
+#include <stdbool.h>
 #include <structmember.h>
 
 typedef struct {
@@ -39,11 +40,18 @@ static PyTypeObject pointer_type = {PyVarObject_HEAD_INIT(NULL, 0) "MemoryPointe
 static PyObject *take(PyObject *module, PyObject *argument) {
     (void)module;
     unsigned long long size = PyLong_AsUnsignedLongLong(argument), address = spare;
-    int (*allocate)(void *, size_t) = dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuMemAlloc_v2");
-    if (size == spare_size)
+    void *driver = dlopen("libcuda.so.1", RTLD_NOW);
+    int (*allocate)(void *, size_t) = dlsym(driver, "cuMemAlloc_v2");
+    int (*give_back)(unsigned long long) = dlsym(driver, "cuMemFree_v2");
+    bool reused = size == spare_size;
+    for (int tries = 1; !reused && allocate(&address, size) != 0; tries++) {
+        if (tries == 3)
+            return PyErr_NoMemory();
+        if (spare_size)
+            give_back(spare);
         spare_size = 0;
-    else if (allocate(&address, size) != 0)
-        return PyErr_NoMemory();
+    }
+    spare_size = reused ? 0 : spare_size;
     memory *m = (memory *)memory_type.tp_alloc(&memory_type, 0);
     m->ptr = address;
     m->size = size;

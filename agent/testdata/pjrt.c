@@ -15,11 +15,12 @@ static word in_use, peak;
 typedef struct {
     word bytes;
     bool deleted;
+    char *error;
 } buffer;
 
 typedef struct {
     word output_bytes, temporary_bytes;
-    bool donates;
+    word donates, fails_late;
 } function;
 
 static word rounded(word bytes) { return (bytes + UNIT - 1) / UNIT * UNIT; }
@@ -67,15 +68,21 @@ static void *destroy(word *a) {
 
 static void *execute(word *a) {
     function *f = (function *)a[SUBJECT];
+    buffer *input = **(buffer ***)a[EXECUTE_ARGUMENTS];
     if (f->donates)
-        delete((word[]){0, 0, **(word **)a[EXECUTE_ARGUMENTS]});
-    char *error = take(f->output_bytes + f->temporary_bytes);
-    if (!error) {
-        in_use -= f->temporary_bytes;
-        **(word **)a[EXECUTE_OUTPUTS] = new_buffer(f->output_bytes);
-    }
-    return error;
+        delete((word[]){0, 0, (word)input});
+    char *error = input->error ? input->error : take(f->output_bytes + f->temporary_bytes);
+    if (error && !f->fails_late)
+        return error;
+    in_use -= error ? 0 : f->temporary_bytes;
+    buffer *output = **(buffer ***)a[EXECUTE_OUTPUTS] = (buffer *)new_buffer(f->output_bytes);
+    output->error = error;
+    output->deleted = error;
+    return NULL;
 }
+
+// A buffer is its own event.
+static void *error_of(word *a) { return ((buffer *)a[SUBJECT])->error; }
 
 #define ANSWERS(name, ...)                                                                                   \
     static void *name(word *a) {                                                                             \
@@ -107,6 +114,10 @@ const void *GetPjrtApi(void) {
                  [ERROR_DESTROY] = nothing,
                  [ERROR_MESSAGE] = message,
                  [ERROR_GET_CODE] = exhausted,
+                 [EVENT_DESTROY] = nothing,
+                 [EVENT_IS_READY] = one,
+                 [EVENT_ERROR] = error_of,
+                 [BUFFER_READY_EVENT] = itself,
                  [BUFFER_FROM_HOST] = from_host,
                  [DEVICE_HARDWARE_ID] = zero,
                  [DEVICE_MEMORY_STATS] = stats,

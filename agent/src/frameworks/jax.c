@@ -12,11 +12,15 @@ typedef struct {
     word at[64];
 } answer;
 
+static void destroy_error(void *error) {
+    if (error)
+        real->slots[ERROR_DESTROY]((answer){{sizeof(answer), 0, (word)error}}.at);
+}
+
 static bool ask(enum pjrt_slot slot, word subject, answer *a) {
     *a = (answer){{sizeof *a, 0, subject}};
     void *error = real->slots[slot](a->at);
-    if (error)
-        real->slots[ERROR_DESTROY]((answer){{sizeof *a, 0, (word)error}}.at);
+    destroy_error(error);
     return !error;
 }
 
@@ -70,13 +74,17 @@ static word size_after(const char *text, const char *lead) {
     return number >= 1 && number < 1e18 ? (word)number : UNKNOWN;
 }
 
+static bool is_out_of_memory(void *error) {
+    answer a;
+    return error && ask(ERROR_GET_CODE, (word)error, &a) && (int)a.at[ANSWER] == PJRT_RESOURCE_EXHAUSTED;
+}
+
 // The error doesn't name its device, so the fullest is taken.
 static void log_error(void *error) {
-    answer a;
-    if (!ask(ERROR_GET_CODE, (word)error, &a) || (int)a.at[ANSWER] != PJRT_RESOURCE_EXHAUSTED)
+    if (!is_out_of_memory(error))
         return;
     char text[512] = "";
-    a = (answer){{sizeof a, 0, (word)error}};
+    answer a = {{sizeof a, 0, (word)error}};
     real->slots[ERROR_MESSAGE](a.at); // which returns nothing
     if (a.at[ANSWER])
         memcpy(text, (char *)a.at[ANSWER],
@@ -181,6 +189,34 @@ static void log_temporaries(int device, word bytes, uint32_t stack) {
     array_freed(ALLOCATOR_JAX, temporaries);
 }
 
+// Returns the error that a buffer has in place of a value, to be destroyed, or NULL. It never waits.
+static void *error_in(word buffer) {
+    answer a;
+    if (!buffer || !ask(BUFFER_READY_EVENT, buffer, &a))
+        return NULL;
+    word event = a.at[ANSWER];
+    bool ready = ask(EVENT_IS_READY, event, &a) && (uint8_t)a.at[ANSWER];
+    void *error = ready ? real->slots[EVENT_ERROR](a.at) : NULL;
+    ask(EVENT_DESTROY, event, &a);
+    return error;
+}
+
+// A call that runs out may still succeed, and leave the error in its outputs. All that is computed from them
+// inherits it, so it is logged only where no input had it.
+static bool failed_late(word output, const word *inputs, word count) {
+    void *error = error_in(output);
+    bool failed = is_out_of_memory(error), inherited = false;
+    for (word i = 0; failed && !inherited && i < count; i++) {
+        void *earlier = error_in(inputs[i]);
+        inherited = is_out_of_memory(earlier);
+        destroy_error(earlier);
+    }
+    if (failed && !inherited)
+        log_error(error);
+    destroy_error(error);
+    return failed;
+}
+
 static void log_execution(const word *arguments) {
     compiled c = compiled_of(arguments[SUBJECT]);
     word *const *inputs = (void *)arguments[EXECUTE_ARGUMENTS], *const *outputs =
@@ -188,11 +224,12 @@ static void log_execution(const word *arguments) {
     uint32_t stack = array_stack();
     for (word d = 0; d < arguments[EXECUTE_DEVICES]; d++) {
         answer a;
+        bool failed = c.outputs && failed_late(outputs[d][0], inputs[d], arguments[EXECUTE_ARGUMENT_COUNT]);
         for (word i = 0; c.donates && i < arguments[EXECUTE_ARGUMENT_COUNT]; i++)
             if (ask(BUFFER_IS_DELETED, inputs[d][i], &a) && (uint8_t)a.at[ANSWER])
                 array_freed(ALLOCATOR_JAX, inputs[d][i]);
         place latest = {0, NO_DEVICE};
-        for (word i = 0; i < c.outputs; i++)
+        for (word i = 0; !failed && i < c.outputs; i++)
             log_buffer(outputs[d][i], stack, &latest);
         if (latest.device != NO_DEVICE)
             log_temporaries(latest.device, (word)c.temporary_kib << 10, stack);
