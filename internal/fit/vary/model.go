@@ -84,23 +84,24 @@ func (m *model) fits(value, limit int64) bool {
 	})
 }
 
-// largest returns MaxValue if every value fits. Fragmentation can make one value fail while larger ones fit, so it looks
-// a little past the first that fails.
-func (m *model) largest(limit int64) int64 {
-	fits := m.base.Value
-	for fits < MaxValue && m.fits(2*fits, limit) {
-		fits *= 2
+// largest returns the largest value below a bound that fits, or MaxValue if every value does. Fragmentation can make one
+// value fail while larger ones fit, so it looks a little past the first that fails.
+func (m *model) largest(limit, bound int64) int64 {
+	fits := func(value int64) bool { return (value < bound || bound == MaxValue) && m.fits(value, limit) }
+	best := m.base.Value
+	for best < MaxValue && fits(2*best) {
+		best *= 2
 	}
-	if fits >= MaxValue {
+	if best >= MaxValue {
 		return MaxValue
 	}
-	fits += int64(sort.Search(int(fits), func(more int) bool { return !m.fits(fits+1+int64(more), limit) }))
-	for value := fits + stride(fits); value <= fits+2*step(fits); value += stride(fits) {
-		if m.fits(value, limit) {
-			fits = value
+	best += int64(sort.Search(int(best), func(more int) bool { return !fits(best + 1 + int64(more)) }))
+	for value := best + stride(best); value <= best+2*step(best); value += stride(best) {
+		if fits(value) {
+			best = value
 		}
 	}
-	return fits
+	return best
 }
 
 // stride is how far apart the values are that the model tries within a step.

@@ -9,13 +9,13 @@ import (
 
 const recordedLimit = 24 * gib
 
-// recorded returns a search that has had these trials of a job in sized.py, which all fitted on an H200.
+// recorded returns a search that has had these trials of a job in sized.py, on an H200.
 func recorded(t *testing.T, job string, values ...int64) *search {
 	s := &search{Limits: Limits{recordedLimit, recordedLimit}}
-	for _, s.low = range values {
-		trial := Trial{Value: s.low}
-		testrig.Must(t, trial.judge(fmt.Sprintf("testdata/%s-%d.capture", job, s.low), recordedLimit))
-		s.Trials = append(s.Trials, trial)
+	for _, value := range values {
+		trial := Trial{Value: value}
+		testrig.Must(t, trial.judge(fmt.Sprintf("testdata/%s-%d.capture", job, value), recordedLimit))
+		s.add(trial)
 	}
 	return s
 }
@@ -39,5 +39,17 @@ func TestAValueThatFragmentsTheCacheIsPassedOver(t *testing.T) {
 	}
 	if gap := s.conclude().Gap; gap == 0 || m.fits(gap, recordedLimit) {
 		t.Errorf("the value that is said to run out is %d", gap)
+	}
+}
+
+func TestValuesAboveAGapGetOneTry(t *testing.T) {
+	s := recorded(t, "generation", 4, 1437, 1484)
+	above, err := s.next()
+	if err != nil || above <= 1484 {
+		t.Fatalf("the next trial is %d; %v", above, err)
+	}
+	s.add(Trial{Value: above})
+	if below, err := s.next(); err != nil || below >= 1484 || below+step(below) < 1484 {
+		t.Errorf("the trial after that is %d; %v", below, err)
 	}
 }

@@ -46,13 +46,13 @@ type Result struct {
 	Gap int64
 }
 
-// search holds the largest value that has fitted, and the smallest that hasn't, or 0.
+// search holds the largest value that has fitted, and the smallest above it that hasn't, or 0.
 type search struct {
 	Result
 	Limits
 	low, high int64
 	// misses counts the trials in a row that the prediction couldn't choose.
-	misses int
+	misses, failures int
 }
 
 // Search runs trials until it knows the largest value to within 2%. With an error, it returns the trials so far.
@@ -65,12 +65,7 @@ func Search(from int64, limits Limits, run func(value int64) (Trial, error)) (Re
 			s.Largest = s.low
 			return s.Result, err
 		}
-		s.Trials = append(s.Trials, trial)
-		if trial.Fits {
-			s.low = value
-		} else {
-			s.high = value
-		}
+		s.add(trial)
 		if s.low == 0 {
 			return s.Result, nil
 		}
@@ -85,48 +80,80 @@ func Search(from int64, limits Limits, run func(value int64) (Trial, error)) (Re
 	}
 }
 
-func step(value int64) int64 { return max(value/50, 1) }
+// step is the precision of an answer, and stepBelow that of one just below a value.
+func step(value int64) int64      { return max(value/50, 1) }
+func stepBelow(value int64) int64 { return max(value/51, 1) }
+
+func (s *search) add(trial Trial) {
+	s.Trials, s.high = append(s.Trials, trial), 0
+	if trial.Fits {
+		s.low = trial.Value
+	} else {
+		s.failures++
+	}
+	for _, t := range s.Trials {
+		if t.Value > s.low && (s.high == 0 || t.Value < s.high) {
+			s.high = t.Value
+		}
+	}
+}
 
 func (s *search) next() (int64, error) {
-	const ignoredAfter, leap = 3, 16
+	const ignoredAfter, leap, mostPredicted = 3, 16, 8
 	if len(s.Trials) == 1 {
 		return 2 * s.low, nil
 	}
 	m := s.model()
-	guess := m.largest(s.TrialBytes)
+	guess := m.largest(s.TrialBytes, MaxValue)
 	switch {
 	case guess >= MaxValue && s.high == 0 && len(s.Trials) >= ignoredAfter:
 		return 0, ErrIgnored
 	case guess >= MaxValue && s.high == 0:
 		return leap * s.low, nil
-	case guess >= s.low+step(s.low) && (s.high == 0 || guess < s.high) && len(s.Trials) < 8:
-		// A little under it is likely to fit, and 2% over that to fail.
-		s.misses = 0
-		return m.first(max(guess-guess/100, s.low+1), guess, s.TrialBytes, true), nil
 	}
-	// The prediction has no more to say, so go on from the nearer bound, in doubling steps.
-	jump := step(s.low) << min(max(s.misses-1, 0), 30)
+	// A little under the guess is likely to fit, and 2% over that to fail.
+	from, usable := guess-guess/100, s.high == 0
+	if s.high != 0 && (guess < s.high || !m.fits(s.high, s.TrialBytes)) {
+		usable = true
+		// A failure that the model accounts for may be a gap below values that fit. Those get one try.
+		if guess < s.high || s.failures > 1 {
+			guess = m.largest(s.TrialBytes, s.high)
+			from = max(guess-guess/100, s.high-stepBelow(s.high))
+		} else {
+			from = max(from, s.high+1)
+		}
+	}
+	if usable && guess >= s.low+step(s.low) && len(s.Trials) < mostPredicted {
+		s.misses = 0
+		return m.first(max(from, s.low+1), guess, s.TrialBytes, true), nil
+	}
+	return s.withoutPrediction(guess), nil
+}
+
+// withoutPrediction goes on from the bound that is nearer the guess, in doubling steps.
+func (s *search) withoutPrediction(guess int64) int64 {
+	doublings := min(max(s.misses-1, 0), 20)
 	s.misses++
 	switch middle := (s.low + s.high + 1) / 2; {
 	case s.high == 0:
-		return s.low + jump, nil
-	case guess >= s.high && s.high > 2*s.low:
-		return int64(math.Sqrt(float64(s.low)*float64(s.high))) + 1, nil
+		return s.low + step(s.low)<<doublings
+	case guess > s.high+s.high/8 && s.high > 2*s.low:
+		return int64(math.Sqrt(float64(s.low)*float64(s.high))) + 1
 	case guess >= s.high:
-		return max(s.high-jump, middle), nil
+		return max(s.high-stepBelow(s.high)<<doublings, middle)
 	default:
-		return min(s.low+jump, middle), nil
+		return min(s.low+step(s.low)<<doublings, middle)
 	}
 }
 
 // predict returns the largest value that fits by the model, or MaxValue.
-func (s *search) predict(limit int64) int64 { return s.model().largest(limit) }
+func (s *search) predict(limit int64) int64 { return s.model().largest(limit, MaxValue) }
 
 func (s *search) conclude() Result {
 	m := s.model()
 	s.Largest, s.Confirmed = s.low, s.TrialBytes >= s.TargetBytes
 	if !s.Confirmed {
-		s.Largest = m.largest(s.TargetBytes)
+		s.Largest = m.largest(s.TargetBytes, MaxValue)
 	}
 	s.NeedBytes = min(m.need(s.Largest), s.TargetBytes) // it fits there, even if it wouldn't in a little more
 	if gap := m.first(max(s.Largest-2*step(s.Largest), 1), s.Largest, s.TargetBytes, false); gap < s.Largest && m.fits(s.Largest, s.TargetBytes) {

@@ -79,3 +79,33 @@ func TestAValueThatChangesNothingIsAnError(t *testing.T) {
 		t.Errorf("%d trials, %v", len(got.Trials), err)
 	}
 }
+
+func TestAPredictionThatJustMissesIsNotGivenUp(t *testing.T) {
+	const limit = 24 * gib
+	p := program(func(n int64) []int64 { return []int64{300 * mib, n * mib / 2} })
+	want := p.largest(t, limit) * 98 / 100
+	got, err := Search(2, Limits{limit, limit}, func(value int64) (Trial, error) {
+		trial := p.trial(t, value, limit)
+		trial.Fits = value <= want
+		return trial, nil
+	})
+	if err != nil || got.Largest > want || got.Largest+step(got.Largest) <= want || len(got.Trials) > 5 {
+		t.Errorf("got %d in %d trials, want %d; %v", got.Largest, len(got.Trials), want, err)
+	}
+}
+
+// Whatever the model says, the search ends with a value that fitted, just below one that didn't.
+func TestAWrongModelStillGivesTheAnswer(t *testing.T) {
+	const limit = 24 * gib
+	p := program(func(n int64) []int64 { return []int64{300 * mib, n * mib / 2} })
+	for _, want := range []int64{2, 3, 5, 77, 1000, 4000, 5300, 6000, 20_000} {
+		got, err := Search(2, Limits{limit, limit}, func(value int64) (Trial, error) {
+			trial := p.trial(t, value, 0)
+			trial.Fits = value <= want
+			return trial, nil
+		})
+		if err != nil || got.Largest > want || got.Largest+step(got.Largest) <= want || len(got.Trials) > 22 {
+			t.Errorf("got %d in %d trials, want %d; %v", got.Largest, len(got.Trials), want, err)
+		}
+	}
+}

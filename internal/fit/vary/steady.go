@@ -22,6 +22,8 @@ type rise struct {
 	seenLaunches int64
 	// activeAt is when it last rose or launched.
 	activeAt time.Time
+	// retries counts the times that the allocator has given back its cache, the last of them at retryPasses.
+	retries, retryPasses int64
 }
 
 // steady reports whether every process that is working on a GPU has shown all that it needs, and there is one.
@@ -39,7 +41,7 @@ func (s steadiness) steady(run *replay.Run, now time.Time) bool {
 		}
 		// A few metrics a step are no rise.
 		if last := s[p.Stream.Name]; last == nil || bytes > last.bytes+last.bytes/1000 || p.Flow.Passes == 0 && isGrowing(p) {
-			s[p.Stream.Name] = &rise{bytes, p.Flow.Passes, p.Launches(), 0, now, p.Launches(), now}
+			s[p.Stream.Name] = &rise{bytes, p.Flow.Passes, p.Launches(), 0, now, p.Launches(), now, 0, 0}
 		}
 		r := s[p.Stream.Name]
 		over := r.isOver(p, now)
@@ -53,12 +55,17 @@ func (r *rise) isOver(p *replay.Process, now time.Time) bool {
 		quiet, fewLaunches = 3 * time.Second, 100
 		// Passes with no update may be accumulating gradients, or the optimizer may keep no state.
 		mostAccumulation = 256
+		// A cache that is remade in each step fragments differently each time, and may run out some steps later.
+		stepsWithRetries = 8
 	)
 	if p.Launches() > r.seenLaunches {
 		r.busy += min(now.Sub(r.seenAt), 2*interval)
 		r.activeAt = now
 	}
 	r.seenAt, r.seenLaunches = now, p.Launches()
+	if p.Torch.Retries != r.retries {
+		r.retries, r.retryPasses = p.Torch.Retries, p.Flow.Passes
+	}
 	switch flow := &p.Flow; {
 	case flow.Passes == 0:
 		return r.busy >= quiet && p.Launches() >= max(2*r.launches, fewLaunches) && !buildsGraph(p) && !isAboutToTrain(p)
@@ -66,7 +73,8 @@ func (r *rise) isOver(p *replay.Process, now time.Time) bool {
 		return flow.Passes > mostAccumulation && flow.Passes > r.passes+1
 	default:
 		// The second update has ended once a pass of the third step has begun.
-		return flow.Passes > 2*flow.PassesPerStep && flow.Passes > r.passes+flow.PassesPerStep
+		settled := flow.Passes > r.retryPasses+flow.PassesPerStep || flow.Passes > r.passes+stepsWithRetries*flow.PassesPerStep
+		return settled && flow.Passes > 2*flow.PassesPerStep && flow.Passes > r.passes+flow.PassesPerStep
 	}
 }
 
