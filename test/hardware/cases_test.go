@@ -49,7 +49,7 @@ func (j jobs) trace(t *testing.T, c cases.Case, fix cases.Fix) (r cases.Report, 
 	cmd := exec.Command(command[0], command[1:]...)
 	var log bytes.Buffer
 	cmd.Dir, cmd.Stderr = j.directory, &log
-	cmd.Env = append(os.Environ(), "PYTORCH_CUDA_ALLOC_CONF="+fix.AllocConf, "POOL_LIBRARY="+j.pool, "OMP_NUM_THREADS=1", "CUBLAS_WORKSPACE_CONFIG=:4096:8")
+	cmd.Env = append(os.Environ(), "PYTORCH_CUDA_ALLOC_CONF="+fix.AllocConf, "POOL_LIBRARY="+j.pool, "OMP_NUM_THREADS=1")
 	printed, err := cmd.Output()
 	t.Cleanup(func() {
 		if t.Failed() {

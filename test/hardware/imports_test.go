@@ -47,3 +47,15 @@ func TestLeaksInJAXAndCuPy(t *testing.T) {
 		})
 	}
 }
+
+func TestJAXAndCuPyRunOut(t *testing.T) {
+	j := copyJobs(t)
+	for _, framework := range []string{"jax", "cupy"} {
+		t.Run(framework, func(t *testing.T) {
+			t.Parallel()
+			_, summary := run(t, 1, "gpumem", "run", "--mem", "2GiB", "--enforce", "--", "gpumem", "trace", "-o", capturePath(t), "--",
+				"python3", filepath.Join(j.directory, "arrays.py"), framework, "leak", "1000")
+			contains(t, summary, "gpumem: out of memory", "The cause is too many tensors", "Stop keeping the arrays")
+		})
+	}
+}

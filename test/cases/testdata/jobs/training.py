@@ -1,5 +1,6 @@
 """Training, as it is commonly written."""
 
+import os
 import random
 
 import torch
@@ -21,6 +22,7 @@ def gpt2(steps=4, kept=None):
 
 
 def gpt2_keeps_logits():
+    os.environ["CUBLAS_WORKSPACE_CONFIG"] = ":4096:8"
     torch.use_deterministic_algorithms(True)  # so that two runs' losses can be compared
     gpt2(10, [])
 
