@@ -140,15 +140,17 @@ func BenchmarkTraceOptions(b *testing.B) {
 // Nothing spills here, so the flag must add no more than the method's noise, taken as three standard errors.
 func BenchmarkSpillUnused(b *testing.B) {
 	calls, step := testrig.Compile(b, "bench/testdata/calls.cu", "-O2", "-arch=native"), testrig.Path(b, "bench/testdata/step.py")
-	for _, c := range []struct{ command, requests []string }{
-		{[]string{calls}, []string{"small whole", "large whole"}},
-		{[]string{"python3", step}, []string{"step"}},
+	for name, c := range map[string]struct{ command, requests []string }{
+		"calls": {[]string{calls}, []string{"small whole", "large whole"}},
+		"step":  {[]string{"python3", step}, []string{"step"}},
 	} {
-		ours := startTimers(b, 10, append([]string{"traced"}, c.command...), append([]string{"traced", "--spill"}, c.command...))
-		for _, request := range c.requests {
-			t := takeTurns(b, 7, request, ours)
-			slowdown(b, request+", with --spill", t, ours, 1)
-			atMost(b, request+", added ns", t[1]-t[0], 3*math.Hypot(standardError(ours[0]), standardError(ours[1])))
-		}
+		b.Run(name, func(b *testing.B) {
+			ours := startTimers(b, 10, append([]string{"traced"}, c.command...), append([]string{"traced", "--spill"}, c.command...))
+			for _, request := range c.requests {
+				t := takeTurns(b, 7, request, ours)
+				slowdown(b, request+", with --spill", t, ours, 1)
+				atMost(b, request+", added ns", t[1]-t[0], 3*math.Hypot(standardError(ours[0]), standardError(ours[1])))
+			}
+		})
 	}
 }

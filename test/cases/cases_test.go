@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -60,13 +59,19 @@ func TestLeaksInJAXAndCuPy(t *testing.T) {
 	}
 }
 
-// The recorded job made its model in bfloat16 at first, so it gets no advice on precision.
+func TestALeakThatFillsJAXsPoolIsTheCause(t *testing.T) {
+	found := decoded(t, "jax-full", replay.AtPeak).Findings
+	if len(found) != 2 || found[0].Cause != "tensors" || !strings.HasPrefix(found[0].Remedies[0].Change, "Stop keeping the arrays") || found[1].Kind != "growth" {
+		t.Errorf("%+v", found)
+	}
+}
+
 func TestSavingsAreEstimatedWell(t *testing.T) {
-	var peaks map[string]int64
-	testrig.Must(t, json.Unmarshal(testrig.Read(t, "testdata/captures/savings_training.json"), &peaks))
-	s := cases.Savings[0]
-	s.Changes = slices.DeleteFunc(slices.Clone(s.Changes), func(c cases.Change) bool { return c.Argument == "autocast" })
-	s.Check(t, decoded(t, "savings_training", replay.AtPeak), peaks)
+	for _, s := range cases.Savings {
+		var peaks map[string]int64
+		testrig.Must(t, json.Unmarshal(testrig.Read(t, "testdata/captures/savings_"+s.Name+".json"), &peaks))
+		s.Check(t, decoded(t, "savings_"+s.Name, replay.AtPeak), peaks)
+	}
 }
 
 func TestALibrarysOwnBuffersAreNotTheUsersToFree(t *testing.T) {

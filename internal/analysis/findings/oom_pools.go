@@ -14,6 +14,7 @@ type Pools struct {
 	Own, Idlest replay.Pool
 	// LimitBytes is the most that Own may take, or 0.
 	LimitBytes int64
+	AtLimit    bool
 }
 
 func (s *Scope) poolsAt(e *OutOfMemory) *Pools {
@@ -56,6 +57,7 @@ func (e *OutOfMemory) ForArray() bool {
 func (e *OutOfMemory) judgePools() {
 	own, request, room := e.Pools.Own, *cmp.Or(e.RequestedBytes, new(int64)), *cmp.Or(e.RoomBytes, new(int64))
 	atLimit := e.Pools.LimitBytes > 0 && own.ReservedBytes+request > e.Pools.LimitBytes && own.ReservedBytes+room >= e.Pools.LimitBytes
+	e.Pools.AtLimit = atLimit
 	switch {
 	case e.Cause == CauseSize:
 	case e.ForArray() && e.RequestedBytes == nil:
@@ -63,7 +65,7 @@ func (e *OutOfMemory) judgePools() {
 	case !atLimit && e.Pools.Idlest.CachedBytes() >= max(e.short(), 2*slackBytes):
 		e.Cause = CauseCache
 	case !e.ForArray():
-	case own.CachedBytes() >= max(request, own.LiveBytes/10):
+	case own.CachedBytes() >= max(request, own.LiveBytes/10, e.Tensors.GrowingBytes):
 		e.Cause = CauseFragmentation
 	case atLimit && own.LiveBytes+request <= own.ReservedBytes+room*4/5 && e.Tensors.Growth == nil:
 		e.Cause = CauseLimit

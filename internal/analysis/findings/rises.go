@@ -17,7 +17,7 @@ func (s *Scope) rate(site *ledger.Site) float64 {
 	rises, end := site.Rises, s.EndClock()
 	last := rises[len(rises)-1]
 	// JAX tries out thousands of kernels as it compiles, and each ticks the clock.
-	fillsRun := 2*(last.Clock-site.FirstClock) >= end || site.Allocator == event.AllocatorJAX && 2*site.Count > s.Progress.Allocations
+	fillsRun := 2*(last.Clock-site.FirstClock) >= end || site.Allocator == event.AllocatorJAX && 2*site.Count > s.arraysMade()
 	if len(rises) < leastIterations || !fillsRun {
 		return 0
 	}
@@ -41,6 +41,10 @@ func (s *Scope) rate(site *ledger.Site) float64 {
 	}
 	first, final, iterations := ends[0], ends[len(ends)-1], int64(len(ends)-1)
 	period := (final.Clock - first.Clock) / iterations
+	// Near its end, JAX's pool gives one request all that is left, and that high hides the rises after it.
+	if site.Allocator == event.AllocatorJAX && s.died() {
+		last.Clock += period * ((last.Bytes - final.Bytes) / max((final.Bytes-first.Bytes)/iterations, 1))
+	}
 	stillRising := site.LastClock-last.Clock <= 2*period && end-last.Clock <= max(3*period, end/4)
 	// Sizes that vary at random also set new highs, but ever more rarely, and never many times one buffer's size.
 	accumulates := last.Bytes >= (leastIterations-1)*(site.Bytes/max(site.Count, 1)) || int64(len(site.Rises)) >= min(site.Count, 64)
@@ -48,6 +52,18 @@ func (s *Scope) rate(site *ledger.Site) float64 {
 		return 0
 	}
 	return float64(final.Bytes-first.Bytes) / float64(iterations)
+}
+
+// arraysMade counts JAX's. Every site's rate may ask, so it is kept.
+func (s *Scope) arraysMade() int64 {
+	if s.jaxArrays == 0 {
+		for key, site := range s.Account.Sites {
+			if site.Allocator == event.AllocatorJAX && key.Kind() == event.Suballocated {
+				s.jaxArrays += site.Count
+			}
+		}
+	}
+	return s.jaxArrays
 }
 
 // mayBeChance reports whether a few new highs could be those of a population that only varies.

@@ -22,6 +22,8 @@ type Scope struct {
 	trends  []trend
 	growths []*SteadyGrowth
 	atPeak  replay.Buffers
+
+	jaxArrays int64
 }
 
 func newScope(run *replay.Run, p *replay.Process, a *ledger.Account) *Scope {

@@ -103,6 +103,9 @@ func (t *Text) tensors(e *findings.OutOfMemory, free string) {
 }
 
 func (t *Text) limit(e *findings.OutOfMemory) {
+	if e.ForArray() && e.Pools.AtLimit && e.Cause != findings.CauseLimit && e.Cause != findings.CauseSize {
+		t.add("JAX's pool may take only %s, which XLA_PYTHON_CLIENT_MEM_FRACTION sets.", size.Format(e.Pools.LimitBytes))
+	}
 	switch {
 	case e.Limit == findings.Lease:
 		t.add(`The limit was gpumem's own: "gpumem run --enforce" held the job to its lease of %s.`, amount(e.LimitBytes))
