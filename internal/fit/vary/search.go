@@ -52,7 +52,7 @@ type search struct {
 	Limits
 	low, high int64
 	// misses counts the trials in a row that the prediction couldn't choose.
-	misses, failures int
+	misses int
 }
 
 // Search runs trials until it knows the largest value to within 2%. With an error, it returns the trials so far.
@@ -88,14 +88,21 @@ func (s *search) add(trial Trial) {
 	s.Trials, s.high = append(s.Trials, trial), 0
 	if trial.Fits {
 		s.low = trial.Value
-	} else {
-		s.failures++
 	}
 	for _, t := range s.Trials {
 		if t.Value > s.low && (s.high == 0 || t.Value < s.high) {
 			s.high = t.Value
 		}
 	}
+}
+
+func (s *search) failures() (count int) {
+	for _, t := range s.Trials {
+		if !t.Fits {
+			count++
+		}
+	}
+	return count
 }
 
 func (s *search) next() (int64, error) {
@@ -112,18 +119,19 @@ func (s *search) next() (int64, error) {
 		return leap * s.low, nil
 	}
 	// A little under the guess is likely to fit, and 2% over that to fail.
-	from, usable := guess-guess/100, s.high == 0
-	if s.high != 0 && (guess < s.high || !m.fits(s.high, s.TrialBytes)) {
-		usable = true
+	from := guess - guess/100
+	switch {
+	case s.high == 0:
+	case guess >= s.high && m.fits(s.high, s.TrialBytes):
+		return s.withoutPrediction(guess), nil
+	case guess >= s.high && s.failures() <= 1:
 		// A failure that the model accounts for may be a gap below values that fit. Those get one try.
-		if guess < s.high || s.failures > 1 {
-			guess = m.largest(s.TrialBytes, s.high)
-			from = max(guess-guess/100, s.high-stepBelow(s.high))
-		} else {
-			from = max(from, s.high+1)
-		}
+		from = max(from, s.high+1)
+	default:
+		guess = m.largest(s.TrialBytes, s.high)
+		from = max(guess-guess/100, s.high-stepBelow(s.high))
 	}
-	if usable && guess >= s.low+step(s.low) && len(s.Trials) < mostPredicted {
+	if guess >= s.low+step(s.low) && len(s.Trials) < mostPredicted {
 		s.misses = 0
 		return m.first(max(from, s.low+1), guess, s.TrialBytes, true), nil
 	}

@@ -41,7 +41,7 @@ func (s steadiness) steady(run *replay.Run, now time.Time) bool {
 		}
 		// A few metrics a step are no rise.
 		if last := s[p.Stream.Name]; last == nil || bytes > last.bytes+last.bytes/1000 || p.Flow.Passes == 0 && isGrowing(p) {
-			s[p.Stream.Name] = &rise{bytes, p.Flow.Passes, p.Launches(), 0, now, p.Launches(), now, 0, 0}
+			s[p.Stream.Name] = &rise{bytes: bytes, passes: p.Flow.Passes, launches: p.Launches(), seenAt: now, seenLaunches: p.Launches(), activeAt: now}
 		}
 		r := s[p.Stream.Name]
 		over := r.isOver(p, now)
